@@ -1,0 +1,155 @@
+"""The examples that a model is trained and validated on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tfmodels.data.cells import as_text, label_key
+from tfmodels.data.labels import Answers, read_answers
+from tfmodels.data.rows import Rows, check_answerable, picture_digests, read_rows
+from tfmodels.data.splits import ALWAYS_TRAINED, assign_folds, connect, repeat_key
+from tfmodels.data.table import Table
+from tfmodels.errors import InputError, listing
+from tfmodels.progress import log
+from tfmodels.schema import Schema, Task
+
+_LARGE = 10_000  # rows, from which a tenth is enough to validate on, rather than a fifth
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Each labelled row, and once more with only its first text column if it has others.
+
+    Attributes:
+        rows: The inputs.
+        answers: The labels, for each task.
+        digests: Identify each example's picture.
+        origins: The row that each example came from. Those of one row share a fold.
+        folds: The fold that each example is held out in, or `ALWAYS_TRAINED`.
+        final: Whether the example may be trained on at all: a validation table's may not.
+        corpus: Every text of the training table, labelled or not.
+        unlabelled: The training table's rows that have no label.
+    """
+
+    rows: Rows
+    answers: dict[str, Answers]
+    digests: list[str]
+    origins: np.ndarray
+    folds: np.ndarray
+    final: np.ndarray
+    corpus: list[str]
+    unlabelled: Rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def splits(self, enough: int, among: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """(training, held-out) examples out of `among`, until `enough` rows have been held out."""
+        splits = []
+        for fold in np.unique(self.folds[among & (self.folds != ALWAYS_TRAINED)]):
+            held_out = np.flatnonzero(among & (self.folds == fold))
+            splits.append((np.flatnonzero(among & (self.folds != fold)), held_out))
+            enough -= len(np.unique(self.origins[held_out]))
+            if enough <= 0:
+                break
+        return splits
+
+
+def read_examples(
+    table: Table,
+    schema: Schema,
+    *,
+    validation: Table | None = None,
+    group: str | None = None,
+    shorten: bool = True,
+    folds: int | None = None,
+    seed: int = 0,
+) -> Examples:
+    """Check every row that training will use, and decide which are held out.
+
+    Args:
+        table: The training table.
+        schema: Its schema.
+        validation: Rows to validate on, instead of holding some out.
+        group: A column. Rows that share a value in it are held out together.
+        shorten: Whether to add the examples that have only their first text column.
+        folds: Into how many parts the rows are split; by default, as suits their number.
+        seed: Decides the split.
+    """
+    everything = read_rows(table, schema)
+    digests = np.array(picture_digests(table, schema.image, everything.pictures))
+    if schema.image is not None and not any(digests):
+        raise InputError(f"{table.name} has no picture in {schema.image!r}. Leave out --image.")
+    answers = read_answers(table, schema, everything.domains)
+    has_label = _any_labelled(answers)
+    labelled = np.flatnonzero(has_label)
+    rows, digests = everything[labelled], digests[labelled]
+    answers = {name: each[labelled] for name, each in answers.items()}
+    group_cells = table.cells(group) if group else [None] * len(table)
+
+    if validation is None:
+        shared = [label_key(as_text(group_cells[row]).strip()) or None for row in labelled]
+        repeats = list(zip(map(repeat_key, rows.texts), digests, strict=True))
+        classes = sparse.hstack([indicator(task, answers[task.name]) for task in schema.tasks])
+        rarest = np.argsort(np.argsort(classes.sum(axis=0), kind="stable"))
+        strata = (classes * (len(rarest) - rarest)).max(axis=1).toarray().ravel()
+        fold = assign_folds(
+            classes.tocsr(),
+            strata * (len(schema.domains) + 1) + rows.domains,
+            connect(repeats, shared),
+            folds or (10 if len(rows) >= _LARGE else 5),
+            seed,
+        )
+        final = np.ones(len(rows), bool)
+    else:
+        extra, extra_digests, extra_answers = _validation_rows(validation, schema)
+        final = np.arange(len(rows) + len(extra)) < len(rows)
+        fold = np.where(final, ALWAYS_TRAINED, 0)
+        rows, digests = rows + extra, np.concatenate([digests, extra_digests])
+        answers = {name: each + extra_answers[name] for name, each in answers.items()}
+
+    longer = [
+        shorten and first.strip() not in ("", text.strip())
+        for first, text in zip(rows.first_texts, rows.texts, strict=True)
+    ]
+    origins = np.concatenate([np.arange(len(rows)), np.flatnonzero(longer)])
+    return Examples(
+        rows=rows + rows[np.flatnonzero(longer)].shortened(),
+        answers={name: each[origins] for name, each in answers.items()},
+        digests=digests[origins].tolist(),
+        origins=origins,
+        folds=fold[origins],
+        final=final[origins],
+        corpus=everything.texts,
+        unlabelled=everything[np.flatnonzero(~has_label)],
+    )
+
+
+def indicator(task: Task, answers: Answers) -> sparse.csr_array:
+    """A 1 for each row's labels, shape (rows, labels)."""
+    if task.multi_label:
+        return sparse.csr_array(answers.targets, dtype="float32")
+    rows = np.flatnonzero(answers.labelled)
+    shape = (len(answers.targets), len(task.labels))
+    return sparse.csr_array((np.ones(len(rows), "float32"), (rows, answers.targets[rows])), shape)
+
+
+def _any_labelled(answers: dict[str, Answers]) -> np.ndarray:
+    return np.any([each.labelled for each in answers.values()], axis=0)
+
+
+def _validation_rows(table: Table, schema: Schema) -> tuple[Rows, np.ndarray, dict[str, Answers]]:
+    rows = read_rows(table, schema)
+    check_answerable(table, schema, rows)
+    digests = np.array(picture_digests(table, schema.image, rows.pictures))
+    answers = read_answers(table, schema, rows.domains)
+    for task in schema.tasks:
+        if unseen := answers[task.name].unseen:
+            log.warning("%s has labels that training lacks: %s.", table.name, listing(unseen))
+        answers[task.name] = answers[task.name].without_unseen(task)
+    usable = np.flatnonzero(_any_labelled(answers))
+    if not len(usable):
+        columns = listing([task.column for task in schema.tasks])
+        raise InputError(f"{table.name} has none of the training table's labels in {columns}.")
+    return rows[usable], digests[usable], {name: each[usable] for name, each in answers.items()}

@@ -1,0 +1,95 @@
+"""Encoded rows to batches of similar length, as `tf.data`."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+# Each input of a network, with one array for each row. `tokens` is always among them.
+Inputs = Mapping[str, Any]
+Arrays = Mapping[str, np.ndarray]
+
+_BATCHES_SORTED_TOGETHER = 50
+
+
+def pad(rows: Sequence[np.ndarray]) -> np.ndarray:
+    """Stack arrays, filling the end of their first axis with zeros."""
+    batch = np.zeros((len(rows), max(map(len, rows)), *rows[0].shape[1:]), rows[0].dtype)
+    for padded, row in zip(batch, rows, strict=True):
+        padded[: len(row)] = row
+    return batch
+
+
+def gather(inputs: Inputs, rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {
+        name: values[rows] if isinstance(values, np.ndarray) else pad([values[i] for i in rows])
+        for name, values in inputs.items()
+    }
+
+
+def sorted_batches(lengths: np.ndarray, size: int) -> list[np.ndarray]:
+    """Positions in `lengths`, batched from the shortest to the longest."""
+    order = np.argsort(lengths, kind="stable")
+    return [order[start : start + size] for start in range(0, len(order), size)]
+
+
+def shuffled_batches(
+    lengths: np.ndarray, size: int, generator: np.random.Generator
+) -> list[np.ndarray]:
+    """Positions in `lengths`, in random batches that need little padding."""
+    order, pool = generator.permutation(len(lengths)), size * _BATCHES_SORTED_TOGETHER
+    # Blurred lengths let a small table's rows meet other neighbours in each epoch.
+    blurred = lengths * generator.uniform(0.9, 1.1, len(lengths))
+    pools = [order[start : start + pool] for start in range(0, len(order), pool)]
+    batches = [rows[batch] for rows in pools for batch in sorted_batches(blurred[rows], size)]
+    return [batches[index] for index in generator.permutation(len(batches))]
+
+
+def make_dataset(
+    inputs: Inputs,
+    targets: Arrays,
+    weights: Arrays,
+    batch_size: int = 16,
+    seed: int = 0,
+    draw: Callable[[np.random.Generator], np.ndarray] | None = None,
+) -> tf.data.Dataset:
+    """Batches of `(inputs, targets, weights)` for `fit`, shuffled anew on each pass.
+
+    Args:
+        inputs: For each of the network's inputs, an array for each row.
+        targets: For each of its outputs, a target for each row.
+        weights: Likewise. A weight of 0 means that the output does not apply to the row.
+        batch_size: Rows in a batch.
+        seed: Decides the order of every pass.
+        draw: Chooses a pass's rows, always as many. By default, all that have some weight.
+    """
+    lengths = np.array([len(tokens) for tokens in inputs["tokens"]])
+    weighted = np.flatnonzero(sum(weights.values()))
+    choose = draw or (lambda _: weighted)
+    passes = itertools.count()
+
+    def batch(rows: np.ndarray) -> tuple[Arrays, ...]:
+        return tuple(gather(part, rows) for part in (inputs, targets, weights))
+
+    def one_pass() -> Iterator[tuple[Arrays, ...]]:
+        generator = np.random.default_rng([seed, next(passes)])
+        rows = choose(generator)
+        for positions in shuffled_batches(lengths[rows], batch_size, generator):
+            yield batch(rows[positions])
+
+    steps = -(-len(choose(np.random.default_rng(seed))) // batch_size)
+    signature = tuple(map(batch_spec, batch(weighted[:1])))
+    dataset = tf.data.Dataset.from_generator(one_pass, output_signature=signature)
+    return dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(4)
+
+
+def batch_spec(batch: Arrays) -> dict[str, tf.TensorSpec]:
+    """Describes batches like `batch`, of any size and any length of text."""
+
+    def spec(name: str, array: np.ndarray) -> tf.TensorSpec:
+        varying = 2 if name in ("tokens", "states") else 1
+        return tf.TensorSpec((None,) * varying + array.shape[varying:], array.dtype)
+
+    return {name: spec(name, array) for name, array in batch.items()}

@@ -1,0 +1,33 @@
+"""Keras layers. Importing this package lets `keras.models.load_model` open a saved model."""
+
+from tfmodels.layers.attention import GuidedAttention
+from tfmodels.layers.decide import Decide
+from tfmodels.layers.domains import DomainIds
+from tfmodels.layers.heads import DomainHeads, ParentLogits
+from tfmodels.layers.linear import NgramLinear, Summary
+from tfmodels.layers.lstm import BiLSTM
+from tfmodels.layers.ngrams import Ngrams
+from tfmodels.layers.on_rows import OnRows
+from tfmodels.layers.pictures import DecodePicture, HasPicture
+from tfmodels.layers.pooling import ConvMaxPool
+from tfmodels.layers.wordpiece import WordPiece
+from tfmodels.layers.words import WordIds, Words
+
+__all__ = [
+    "BiLSTM",
+    "ConvMaxPool",
+    "Decide",
+    "DecodePicture",
+    "DomainHeads",
+    "DomainIds",
+    "GuidedAttention",
+    "HasPicture",
+    "NgramLinear",
+    "Ngrams",
+    "OnRows",
+    "ParentLogits",
+    "Summary",
+    "WordIds",
+    "WordPiece",
+    "Words",
+]

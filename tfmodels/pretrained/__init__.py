@@ -1,0 +1,1 @@
+"""Published networks and word vectors, from their files to Keras."""

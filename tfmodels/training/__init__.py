@@ -1,0 +1,1 @@
+"""From checked rows to a fitted model."""

@@ -1,0 +1,186 @@
+"""The linear members: support vector machines on n-grams and on frozen features."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+
+from tfmodels.layers import NgramLinear
+from tfmodels.layers.ngrams import KEY_RANGE
+from tfmodels.training.encoding import NgramMatrix
+
+_BYTES_A_FEATURE, _BYTES_AN_ENTRY = 14, 4
+_MARGIN = 1.0  # what a machine says of a label that it is sure of
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Some examples of one task.
+
+    Attributes:
+        rows: Their positions among all examples.
+        labels: A 1 for each one's labels, shape (rows, labels).
+        weights: How much each counts.
+        multi_label: As in `Task`.
+    """
+
+    rows: np.ndarray
+    labels: sparse.csr_array
+    weights: np.ndarray
+    multi_label: bool
+
+    def __getitem__(self, chosen: np.ndarray) -> "Problem":
+        return Problem(
+            self.rows[chosen], self.labels[chosen], self.weights[chosen], self.multi_label
+        )
+
+    @property
+    def contested(self) -> np.ndarray:
+        """The labels that some rows have and others lack."""
+        counts = self.labels.sum(axis=0)
+        return np.flatnonzero((counts > 0) & (counts < len(self.rows)))
+
+    @property
+    def two_sided(self) -> bool:
+        return not self.multi_label and len(self.contested) == 2
+
+    def first_bias(self) -> np.ndarray:
+        """The scores of labels that no machine is fitted for."""
+        if not len(self.contested):
+            return np.zeros(self.labels.shape[1], "float32")
+        return np.where(self.labels.sum(axis=0) > 0, _MARGIN, -_MARGIN).astype("float32")
+
+
+def fit_ngrams(
+    ngrams: NgramMatrix,
+    problem: Problem,
+    domains: np.ndarray,
+    groups: tuple[int, ...],
+    scaling: str,
+    budget: int,
+) -> NgramLinear:
+    """One model for each group of domains, together in at most `budget` bytes.
+
+    Args:
+        ngrams: Of all examples.
+        problem: What to fit.
+        domains: The domain ids of all examples.
+        groups: As in `NgramLinear`.
+        scaling: `"rarity"` or `"evidence"`: what makes an n-gram count for more.
+        budget: Rare n-grams, and then small weights, are left out to keep to it.
+    """
+    units = problem.labels.shape[1]
+    row_groups = np.take(groups, domains[problem.rows])
+    bias = np.zeros((max(groups) + 1, units), "float32")
+    # A key that nothing matches comes first, so that the table is never empty.
+    keys, scales, matrices = [np.array([-(2**62)])], [np.zeros(1)], [sparse.csr_array((1, units))]
+    for group in np.unique(row_groups[row_groups >= 0]):
+        part = problem[row_groups == group]
+        if not len(part.contested):
+            continue
+        share = budget * len(part.rows) // len(problem.rows)
+        machines = 1 if part.two_sided else len(part.contested)
+        present = ngrams.present[part.rows]
+        most = share // (_BYTES_A_FEATURE + _BYTES_AN_ENTRY * min(machines, 16))
+        columns = _commonest(present, most)
+        if not len(columns):
+            continue
+        present = present[:, columns].astype("float32")
+        scale = _SCALINGS[scaling](present, part.labels).astype("float16")
+        features = normalize(present @ sparse.diags_array(scale.astype("float64")))
+        entries = (share - _BYTES_A_FEATURE * len(columns)) // (_BYTES_AN_ENTRY * machines)
+
+        bias[group] = part.first_bias()
+        found = []
+        for label, weights, bias[group, label] in _machines(features, part):
+            kept = _largest(np.abs(weights * scale), entries)
+            found.append((weights[kept], kept, np.full(len(kept), label)))
+        values, *places = map(np.concatenate, zip(*found, strict=True))
+        matrices.append(sparse.csr_array((values, tuple(places)), (len(columns), units)))
+        keys.append(group * KEY_RANGE + ngrams.keys[columns])
+        scales.append(scale)
+
+    matrix = sparse.vstack(matrices, format="csr")
+    layer = NgramLinear(units, groups, matrix.shape[0], matrix.nnz)
+    stored = [np.concatenate(keys), np.concatenate(scales), matrix.indptr, matrix.indices]
+    layer.set_weights([*stored, matrix.data, bias])
+    return layer
+
+
+def fit_dense(summaries: np.ndarray, problem: Problem) -> keras.layers.Dense:
+    """A model on standardised features, as one layer that takes them as they are."""
+    features = summaries[problem.rows].astype("float64")
+    kernel, bias = np.zeros((features.shape[1], problem.labels.shape[1])), problem.first_bias()
+    if len(problem.contested):
+        mean, variance = features.mean(axis=0), features.var(axis=0)
+        # The mean variance is added so that a feature which hardly ever varies is not blown up.
+        scale = 1 / np.sqrt((variance + variance.mean() + 1e-8) * len(mean) / 2)
+        for label, weights, intercept in _machines((features - mean) * scale, problem):
+            kernel[:, label] = weights * scale
+            bias[label] = intercept - mean @ kernel[:, label]
+    layer = keras.layers.Dense(len(bias), kernel_initializer="zeros")
+    layer.build((None, len(kernel)))
+    layer.set_weights([kernel, bias])
+    return layer
+
+
+def _machines(
+    features: np.ndarray | sparse.csr_array, problem: Problem
+) -> Iterator[tuple[int, np.ndarray, float]]:
+    """The weights and the intercept for each contested label, against the rest."""
+    by_label, contested = problem.labels.tocsc(), problem.contested
+
+    def fit(label: int) -> tuple[np.ndarray, float]:
+        machine = LinearSVC(C=1.0, tol=0.05, dual=True, max_iter=200, random_state=0)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            machine.fit(features, by_label[:, [label]].toarray().ravel(), problem.weights)
+        return machine.coef_[0], machine.intercept_[0]
+
+    if problem.two_sided:  # only the difference matters, so one label's weights are enough
+        weights, intercept = fit(contested[1])
+        yield contested[0], 0 * weights, 0.0
+        yield contested[1], 2 * weights, 2 * intercept
+    else:
+        for label in contested:
+            yield label, *fit(label)
+
+
+def _commonest(present: sparse.csr_array, most: int) -> np.ndarray:
+    return _largest(np.bincount(present.indices, minlength=present.shape[1]), most)
+
+
+def _largest(values: np.ndarray, most: int) -> np.ndarray:
+    """The positions, in order, of the `most` largest values above 0."""
+    positions = np.flatnonzero(values)
+    if len(positions) <= most:
+        return positions
+    return np.sort(positions[np.argpartition(-values[positions], most)[:most]])
+
+
+def _rarity(present: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray:
+    """Inverse document frequency."""
+    return 1 + np.log((1 + present.shape[0]) / (1 + present.sum(axis=0)))
+
+
+def _evidence(present: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray:
+    """How far seeing an n-gram moves belief about the label: the root of a KL divergence.
+
+    It does for any number of classes what naive Bayes's log ratio does for two.
+    """
+    doubt = 2.0  # imagined sightings that say nothing
+    counts = (labels.T @ present).tocoo()  # (labels, n-grams)
+    prior = (counts.sum(axis=1) / max(counts.sum(), 1))[counts.row].astype("float64")
+    sightings = counts.sum(axis=0) + doubt
+    belief = (counts.data + doubt * prior) / sightings[counts.col]
+    seen = np.bincount(counts.col, belief * np.log(belief / prior), len(sightings))
+    unseen = (1 - np.bincount(counts.col, prior, len(sightings))) * doubt / sightings
+    return np.sqrt(np.maximum(seen + unseen * np.log(doubt / sightings), 0))
+
+
+_SCALINGS = {"rarity": _rarity, "evidence": _evidence}

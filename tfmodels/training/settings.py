@@ -1,0 +1,36 @@
+"""Everything that training is told, with the preset's gaps filled in."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from tfmodels.files import PathLike
+
+FINE_TUNING_RATE = 1e-5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """See `Classifier` and `Preset`. `encoder_rate` is for a fine-tuned encoder's weights."""
+
+    builder: Callable[..., keras.Model]
+    options: Mapping[str, Any]
+    plain: bool
+    width: int
+    max_tokens: int
+    max_encoder_tokens: int
+    learning_rate: float
+    encoder_rate: float
+    batch_size: int
+    epochs: int | None
+    seed: int
+    precision: str
+    encoder: str | None
+    fine_tune: bool
+    image_encoder: str
+    vectors: PathLike | None
+    log_dir: Path | None
+    cache_dir: Path

@@ -1,7 +1,7 @@
 """Encode, members and decide: three stages joined into the model that is saved."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import keras
@@ -42,7 +42,7 @@ class Member:
 class Parts:
     """A trained model's parts. `members` and `blends` have an item for each of `schema.leaves`.
 
-    The network is a blend's first member.
+    The network is a blend's first member. `summaries` are keyed by what they read.
     """
 
     schema: Schema
@@ -50,6 +50,7 @@ class Parts:
     network: keras.Model
     members: Sequence[Sequence[Member]]
     blends: Sequence[Blend]
+    summaries: Mapping[str, layers.Summary] = field(default_factory=dict)
 
 
 def assemble(parts: Parts, card: dict[str, Any]) -> keras.Model:
@@ -58,6 +59,9 @@ def assemble(parts: Parts, card: dict[str, Any]) -> keras.Model:
     names = ["text"] + ["domain"] * (schema.domain is not None) + ["image"] * bool(schema.image)
     inputs = {name: keras.Input((), dtype="string", name=name) for name in names}
     encoded = _encode(schema, parts.encoders, inputs)
+    for name, summary in parts.summaries.items():
+        present = ops.not_equal(encoded["tokens"], 0) if name == "states" else None
+        encoded[f"{name}_summary"] = summary(encoded[name], present)
 
     logits = parts.network({name: encoded[name] for name in parts.network.input})
     scores = []
@@ -80,12 +84,9 @@ def _encode(schema: Schema, encoders: Encoders, inputs: dict[str, Tensor]) -> di
         encoded["tokens"] = encoders.wordpiece(inputs["text"])
     if encoders.bert is not None:
         encoded["states"] = encoders.bert(encoded["tokens"])
-        present = ops.not_equal(encoded["tokens"], 0)
-        encoded["states_summary"] = layers.Summary()(encoded["states"], present)
     if encoders.vgg16 is not None:
         encoded["has_picture"] = layers.HasPicture()(inputs["image"])
         encoded["picture"] = layers.OnRows(encoders.vgg16)(inputs["image"], encoded["has_picture"])
-        encoded["picture_summary"] = layers.Summary()(encoded["picture"])
     if schema.domain is None:
         encoded["domain"] = ops.zeros_like(encoded["tokens"][:, 0])
     else:

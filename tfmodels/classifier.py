@@ -208,11 +208,7 @@ class Classifier:
         """Open a table as `predict` does."""
         if isinstance(table, Table):
             return table
-        schema = self.schema
-        names = column_names(
-            schema.text, schema.domain, schema.image, [t.column for t in schema.tasks]
-        )
-        return read_table(table, names, encoding, image_root or self.image_root)
+        return read_table(table, self.schema.columns, encoding, image_root or self.image_root)
 
     @property
     def keras_model(self) -> keras.Model:

@@ -79,6 +79,17 @@ class Schema:
         return {task.name: task for task in self.tasks}[name]
 
     @property
+    def columns(self) -> list[str]:
+        """Every column that the model reads or predicts."""
+        names = [*self.text, self.domain, self.image, *(task.column for task in self.tasks)]
+        return [name for name in dict.fromkeys(names) if name is not None]
+
+    @property
+    def heads_by_domain(self) -> bool:
+        """Whether an output layer holds every domain's head, and so needs each row's domain."""
+        return any(task.domain_sets for task in self.tasks)
+
+    @property
     def needs_domain(self) -> bool:
         """Whether there are unrelated label sets, so that only a known domain can be answered."""
         return any(len(task.label_sets) > 1 for task in self.tasks)

@@ -44,6 +44,11 @@ class Examples:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def shortened(self) -> np.ndarray:
+        """Whether each example is another one with only its first text column."""
+        return self.origins != np.arange(len(self))
+
     def splits(self, enough: int, among: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """(training, held-out) examples out of `among`, until `enough` rows have been held out."""
         splits = []

@@ -15,6 +15,7 @@ from tfmodels.files import PathLike
 MOST_PIXELS = 80_000_000
 
 _LONGEST_SIDE = 1024  # far more than a network reads, and quick to encode
+_SHORTEST_SIDE = 224  # a long strip is not reduced to a line
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF")
 
 
@@ -63,8 +64,9 @@ def _open(path: Path) -> Image.Image:
         raise InputError(f"{path} does not exist") from error
     except (OSError, SyntaxError, ValueError) as error:  # all of which Pillow's decoders raise
         raise InputError(f"{path} cannot be decoded ({error})") from error
-    flat.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    return flat
+    scale = min(1, _LONGEST_SIDE / max(flat.size))
+    width, height = (max(round(side * scale), min(side, _SHORTEST_SIDE)) for side in flat.size)
+    return flat.resize((width, height))
 
 
 def _on_white(picture: Image.Image) -> Image.Image:

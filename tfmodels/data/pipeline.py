@@ -1,7 +1,7 @@
 """Encoded rows to batches of similar length, as `tf.data`."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,16 +73,36 @@ def make_dataset(
     def batch(rows: np.ndarray) -> tuple[Arrays, ...]:
         return tuple(gather(part, rows) for part in (inputs, targets, weights))
 
-    def one_pass() -> Iterator[tuple[Arrays, ...]]:
+    specs = tuple(map(batch_spec, batch(weighted[:1])))
+    flat_specs = tf.nest.flatten(specs)
+
+    def plan() -> tuple[np.ndarray, np.ndarray]:
         generator = np.random.default_rng([seed, next(passes)])
         rows = choose(generator)
-        for positions in shuffled_batches(lengths[rows], batch_size, generator):
-            yield batch(rows[positions])
+        batches = shuffled_batches(lengths[rows], batch_size, generator)
+        return rows[np.concatenate(batches)].astype("int64"), np.int64([*map(len, batches)])
 
+    def one_pass(_: tf.Tensor) -> tf.data.Dataset:
+        rows, sizes = tf.numpy_function(plan, [], [tf.int64, tf.int64])
+        batches = tf.RaggedTensor.from_row_lengths(tf.reshape(rows, [-1]), tf.reshape(sizes, [-1]))
+        return tf.data.Dataset.from_tensor_slices(batches)
+
+    def load(rows: tf.Tensor) -> tuple[Arrays, ...]:
+        dtypes = [spec.dtype for spec in flat_specs]
+        arrays = tf.numpy_function(lambda rows: tf.nest.flatten(batch(rows)), [rows], dtypes)
+        shaped = map(tf.ensure_shape, arrays, (spec.shape for spec in flat_specs))
+        return tf.nest.pack_sequence_as(specs, list(shaped))
+
+    # Not `from_generator`: it makes the whole process's allocator give freed memory back at once,
+    # only to ask for it again in the next step.
+    convert = tf.autograph.experimental.do_not_convert
+    dataset = tf.data.Dataset.range(1).flat_map(convert(one_pass)).map(convert(load))
     steps = -(-len(choose(np.random.default_rng(seed))) // batch_size)
-    signature = tuple(map(batch_spec, batch(weighted[:1])))
-    dataset = tf.data.Dataset.from_generator(one_pass, output_signature=signature)
-    return dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(4)
+    dataset = dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(4)
+    # The autotuner's thread sleeps for ever longer spells, and the end of a pass waits for it.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
 
 
 def batch_spec(batch: Arrays) -> dict[str, tf.TensorSpec]:

@@ -4,7 +4,8 @@ from tfmodels.layers.attention import GuidedAttention
 from tfmodels.layers.decide import Decide
 from tfmodels.layers.domains import DomainIds
 from tfmodels.layers.heads import DomainHeads, ParentLogits
-from tfmodels.layers.linear import NgramLinear, Summary
+from tfmodels.layers.linear import NgramLinear
+from tfmodels.layers.summary import Summary
 from tfmodels.layers.lstm import BiLSTM
 from tfmodels.layers.ngrams import Ngrams
 from tfmodels.layers.on_rows import OnRows

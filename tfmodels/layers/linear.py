@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfmodels.layers.base import Shape, Tensor, serializable
+from tfmodels.layers.base import Tensor, serializable
 from tfmodels.layers.ngrams import KEY_RANGE
 from tfmodels.layers.strings import find
 
@@ -35,7 +35,9 @@ class NgramLinear(keras.Layer):
         self.supports_jit = False
 
         def stored(name: str, dtype: str, *shape: int) -> keras.Variable:
-            return self.add_weight(shape, "zeros", dtype, trainable=False, autocast=False, name=name)
+            return self.add_weight(
+                shape, "zeros", dtype, trainable=False, autocast=False, name=name
+            )
 
         self.keys = stored("keys", "int64", features)
         self.scales = stored("scales", "float16", features)
@@ -78,17 +80,3 @@ class NgramLinear(keras.Layer):
             "features": self.keys.shape[0],
             "entries": self.values.shape[0],
         }
-
-
-@serializable
-class Summary(keras.Layer):
-    """What a linear model reads of a frozen network: the mean of its unmasked states."""
-
-    def call(self, states: Tensor, present: Tensor = None) -> Tensor:
-        if present is None:
-            return tf.reduce_mean(states, axis=1)
-        weights = tf.cast(present, states.dtype)[:, :, None]
-        return tf.reduce_sum(states * weights, axis=1) / tf.reduce_sum(weights, axis=1)
-
-    def compute_output_shape(self, states_shape: Shape) -> Shape:
-        return (states_shape[0], states_shape[-1])

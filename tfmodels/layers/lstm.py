@@ -34,28 +34,51 @@ class BiLSTM(keras.Layer):
         if not uses_cpu_kernels(self):
             return self.stock(inputs, mask=mask, training=training)
 
-        def run(lstm: keras.layers.LSTM, steps: Tensor) -> Tensor:
+        batch, time = tf.shape(inputs)[0], tf.shape(inputs)[1]
+        row, step = tf.range(batch)[:, None], tf.range(time)[None]
+
+        def run(lstm: keras.layers.LSTM, read_at: Tensor) -> Tensor:
+            """The states of `lstm`, which reads position `read_at[row, step]` at each step."""
+            to_steps, to_rows = tf.transpose(row * time + read_at), read_at * batch + row
+            steps = rearranged(inputs, to_steps, to_rows)  # (time, batch, width)
             weights = tf.concat([lstm.cell.kernel, lstm.cell.recurrent_kernel], axis=0)
             bias = tf.convert_to_tensor(lstm.cell.bias)
-            return _trainable(steps, weights, bias) if training else _fused(steps, weights, bias).h
+            states = (
+                _trainable(steps, weights, bias) if training else _fused(steps, weights, bias).h
+            )
+            return rearranged(states, to_rows, to_steps)
 
-        def reverse(steps: Tensor) -> Tensor:
-            lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1)
-            return tf.reverse_sequence(steps, lengths, seq_axis=0, batch_axis=1)
+        def rearranged(vectors: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
+            return _permuted(vectors, order, inverse) if training else _gathered(vectors, order)
 
-        steps = tf.transpose(inputs, [1, 0, 2])  # (time, batch, width)
-        if self.bidirectional:
-            backwards = reverse(run(self.stock.backward_layer, reverse(steps)))
-            states = tf.concat([run(self.stock.forward_layer, steps), backwards], axis=-1)
-        else:
-            states = run(self.stock, steps)
-        return tf.transpose(states, [1, 0, 2])
+        if not self.bidirectional:
+            return run(self.stock, step)
+        lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1, keepdims=True)
+        backwards = run(
+            self.stock.backward_layer, tf.where(step < lengths, lengths - 1 - step, step)
+        )
+        return tf.concat([run(self.stock.forward_layer, step), backwards], axis=-1)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return self.stock.compute_output_shape(input_shape)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"units": self.units, "bidirectional": self.bidirectional}
+
+
+def _gathered(vectors: Tensor, order: Tensor) -> Tensor:
+    """Transposes and reverses in one copy, several times as fast as the two operations."""
+    return tf.gather(tf.reshape(vectors, [-1, vectors.shape[-1]]), order)
+
+
+def _permuted(vectors: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
+    """`_gathered`, whose gradient is then a gather too, rather than a scatter."""
+
+    @tf.custom_gradient
+    def permute(vectors: Tensor) -> tuple[Tensor, Callable]:
+        return _gathered(vectors, order), lambda gradient: _gathered(gradient, inverse)
+
+    return permute(vectors)
 
 
 def _fused(steps: Tensor, weights: Tensor, bias: Tensor) -> Any:
@@ -89,29 +112,32 @@ def _trainable(steps: Tensor, weights: Tensor, bias: Tensor) -> tuple[Tensor, Ca
 
     def gradient(d_states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         sigmoid, tanh = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
-        cell_slopes = tanh(y=squashed, dy=emit)
-        gate_slopes = tf.concat(
+        d_states, units = tf.convert_to_tensor(d_states), cell.shape[-1]
+        cell_slopes, emit_slopes = tanh(y=squashed, dy=emit), sigmoid(y=emit, dy=squashed)
+        inner_slopes = tf.concat(  # of the three gates that make the cell
             [
                 sigmoid(y=admit, dy=candidate),
                 sigmoid(y=forget, dy=previous(cell)),
                 tanh(y=candidate, dy=admit),
-                sigmoid(y=emit, dy=squashed),
             ],
             axis=-1,
         )
-        recurrent = tf.transpose(weights[width:])
+        from_inner, from_emit = tf.split(tf.transpose(weights[width:]), [3 * units, units])
 
-        def step(later: tuple[Tensor, ...], now: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
-            (d_gates, d_cell), (d_state, cell_slope, gate_slope, kept) = later, now
-            d_state += d_gates @ recurrent
-            d_cell += d_state * cell_slope
-            return tf.concat([d_cell, d_cell, d_cell, d_state], -1) * gate_slope, d_cell * kept
+        # Neither `tf.scan` nor `tf.concat`: they wake other threads for each step's tiny copies.
+        def step(time: Tensor, d_state: Tensor, d_cell: Tensor, inner: Any, outer: Any) -> tuple:
+            d_state += d_states[time]
+            d_cell += d_state * cell_slopes[time]
+            d_inner = tf.tile(d_cell, [1, 3]) * inner_slopes[time]
+            d_emit = d_state * emit_slopes[time]
+            earlier = (time - 1, d_inner @ from_inner + d_emit @ from_emit, d_cell * forget[time])
+            return *earlier, inner.write(time, d_inner), outer.write(time, d_emit)
 
-        sequences = (tf.convert_to_tensor(d_states), cell_slopes, gate_slopes, forget)
-        after_end = (tf.zeros_like(gate_slopes[0]), tf.zeros_like(cell[0]))
-        d_gates, _ = tf.scan(step, sequences, after_end, reverse=True)
+        length, zeros = tf.shape(steps)[0], tf.zeros_like(cell[0])
+        start = (length - 1, zeros, zeros, *(tf.TensorArray(tf.float32, length) for _ in range(2)))
+        *_, inner, outer = tf.while_loop(lambda time, *_: time >= 0, step, start)
 
-        d_gates = tf.reshape(d_gates, [-1, weights.shape[1]])
+        d_gates = tf.reshape(tf.concat([inner.stack(), outer.stack()], -1), [-1, 4 * units])
         read = tf.reshape(tf.concat([steps, previous(states)], -1), [-1, weights.shape[0]])
         return (
             tf.reshape(tf.matmul(d_gates, weights[:width], transpose_b=True), tf.shape(steps)),

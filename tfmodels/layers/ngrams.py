@@ -8,46 +8,46 @@ import tensorflow as tf
 from tfmodels.layers.base import Tensor, serializable
 from tfmodels.layers.strings import fingerprint
 
-# An n-gram is a hash in the low bits of an int64. The bits above say whose it is.
+# An n-gram's key is `hash * KINDS + kind`. It fills the low bits of an int64, and the bits above
+# say whose it is.
 KEY_RANGE = 2**42
-_MULTIPLIER = 1_000_003  # small enough that a key times it cannot overflow
+KINDS = 4  # a word's prefix, a word, two words, three words
+
+_HASH_RANGE = KEY_RANGE // KINDS
+_MULTIPLIER = 1_000_003  # small enough that a hash times it cannot overflow
+_PREFIX_LENGTHS = (3, 4, 5)
 
 
 @serializable
 class Ngrams(keras.Layer):
-    """Lists each row's distinct word n-grams and word prefixes, as `row * KEY_RANGE + hash`.
+    """Lists each row's distinct word prefixes and 1- to 3-grams, as `row * KEY_RANGE + key`.
 
     Prefixes stand in for a stemmer in any language, and give unseen words a meaning.
     """
 
-    def __init__(self, order: int = 3, prefixes: tuple[int, ...] = (3, 4, 5), **kwargs: Any):
+    def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.order = order
-        self.prefixes = tuple(prefixes)
         self.supports_jit = False
 
     def call(self, words: Tensor) -> Tensor:
         present = words != ""
         rows, words = tf.where(present)[:, 0], words[present]
-        hashes = fingerprint(words) % KEY_RANGE
-        found = [rows * KEY_RANGE + hashes]
-
-        keys = hashes
-        for last in range(1, self.order):
-            keys = (keys[:-1] * _MULTIPLIER + hashes[last:]) % KEY_RANGE
-            found.append((rows[last:] * KEY_RANGE + keys)[rows[last:] == rows[:-last]])
+        hashes = runs = fingerprint(words) % _HASH_RANGE
+        found = [_packed(rows, hashes, kind=1)]
+        for last in (1, 2):
+            runs = (runs[:-1] * _MULTIPLIER + hashes[last:]) % _HASH_RANGE
+            found.append(_packed(rows[last:], runs, kind=last + 1)[rows[last:] == rows[:-last]])
 
         lengths = tf.strings.length(words, unit="UTF8_CHAR")
-        for length in self.prefixes:
+        for length in _PREFIX_LENGTHS:
             long_enough = lengths >= length
-            starts = tf.strings.substr(words[long_enough], 0, length, unit="UTF8_CHAR")
-            keys = (fingerprint(starts) + length) % KEY_RANGE  # apart from the same whole word
-            found.append(rows[long_enough] * KEY_RANGE + keys)
-
+            prefixes = tf.strings.substr(words[long_enough], 0, length, unit="UTF8_CHAR")
+            found.append(_packed(rows[long_enough], fingerprint(prefixes) % _HASH_RANGE, kind=0))
         return tf.unique(tf.concat(found, axis=0)).y
 
     def compute_output_spec(self, words: Tensor) -> keras.KerasTensor:
         return keras.KerasTensor((None,), "int64")
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"order": self.order, "prefixes": self.prefixes}
+
+def _packed(rows: Tensor, hashes: Tensor, kind: int) -> Tensor:
+    return rows * KEY_RANGE + hashes * KINDS + kind

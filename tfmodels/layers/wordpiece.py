@@ -60,7 +60,7 @@ class WordPiece(keras.Layer):
             text = tf.strings.lower(tf.strings.regex_replace(text, "Σ", "σ"), "utf-8")
         alone = f"{_PUNCTUATION}|{_IDEOGRAPH}" if self.split_ideographs else _PUNCTUATION
         text = tf.strings.regex_replace(text, alone, r" \0 ")
-        words = tensorflow_text.WhitespaceTokenizer().tokenize(text)
+        words = tf.strings.split(tf.strings.regex_replace(text, r"\pZ", " "))
         too_long = tf.strings.length(words.values, unit="UTF8_CHAR") > _LONGEST_WORD
         pieces = self._pieces.tokenize(tf.where(too_long, "[UNK]", words.values))
         return words.with_values(pieces).merge_dims(1, 2)

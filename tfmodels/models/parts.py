@@ -39,7 +39,7 @@ def embed(
     """
     tokens = keras.Input((None,), dtype="int32", name="tokens")
     inputs = {"tokens": tokens}
-    if schema.domains and all(task.domain is None for task in schema.tasks):
+    if schema.heads_by_domain:
         inputs["domain"] = keras.Input((), dtype="int32", name="domain")
 
     if text.encoder is not None:
@@ -65,7 +65,7 @@ def task_heads(
     names, logits = schema.output_names, {}
     for task in schema.leaves:
         options = {"units": len(task.labels), "name": names[task.name], "dtype": "float32"}
-        if "domain" in inputs:
+        if schema.heads_by_domain:
             allowed = [np.flatnonzero(row).tolist() for row in task.allowed()]
             logits[task.name] = DomainHeads(
                 domains=len(schema.domains),

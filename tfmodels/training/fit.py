@@ -10,7 +10,7 @@ from tfmodels.assemble import Member, Parts
 from tfmodels.data.examples import Examples
 from tfmodels.layers.decide import Blend
 from tfmodels.layers.heads import IMPOSSIBLE
-from tfmodels.progress import progress
+from tfmodels.progress import log, progress
 from tfmodels.schema import Schema, Task
 from tfmodels.training.blending import Truth, choose_threshold, fit_weights
 from tfmodels.training.encoding import choose_encoders, network_inputs, ngram_matrix
@@ -20,9 +20,9 @@ from tfmodels.training.precision import computing_in, training_policy
 from tfmodels.training.settings import Settings
 
 # Folds are run until this many rows have been held out. Linear members are cheap, and many.
-_ROWS_FOR_NETWORK = 400
+_ROWS_FOR_NETWORK = 180
 _ROWS_FOR_LINEAR = 2_000
-_MOST_ROWS_TO_REFIT = 10_000
+_MOST_ROWS_TO_REFIT = 50_000
 _NETWORK_PRIOR = 0.2
 
 History = dict[str, list[float]]
@@ -54,7 +54,7 @@ def fit(schema: Schema, examples: Examples, settings: Settings) -> tuple[Parts, 
     linear = LinearMembers(schema, examples, ngrams, inputs)
     fitted = [_blend(schema, task, examples, linear, held_out) for task in schema.leaves]
     members, blends = map(list, zip(*fitted, strict=True))
-    return Parts(schema, encoders, network, members, blends), history
+    return Parts(schema, encoders, network, members, blends, linear.summaries), history
 
 
 def _train_network(
@@ -63,7 +63,9 @@ def _train_network(
     everyone, nobody = np.flatnonzero(examples.final), np.zeros(0, int)
     once = settings.plain or settings.fine_tune
     splits = examples.splits(1 if once else _ROWS_FOR_NETWORK, np.ones(len(examples), bool))
-    splits = splits or [(everyone, nobody)]
+    if not splits:
+        log.warning("No row can be held out without losing a class, so nothing is validated.")
+        splits = [(everyone, nobody)]
 
     runs, histories = [], []
     for number, (rows, held_out) in enumerate(splits):

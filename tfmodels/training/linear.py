@@ -1,21 +1,23 @@
-"""The linear members: support vector machines on n-grams and on frozen features."""
+"""The linear members: support vector machines on n-grams, and ridge on frozen features."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import keras
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from tfmodels.layers import NgramLinear
-from tfmodels.layers.ngrams import KEY_RANGE
+from tfmodels.layers.ngrams import KEY_RANGE, KINDS
 from tfmodels.training.encoding import NgramMatrix
 
 _BYTES_A_FEATURE, _BYTES_AN_ENTRY = 14, 4
+_RIDGE = 0.1
 _MARGIN = 1.0  # what a machine says of a label that it is sure of
 
 
@@ -57,12 +59,20 @@ class Problem:
         return np.where(self.labels.sum(axis=0) > 0, _MARGIN, -_MARGIN).astype("float32")
 
 
+@dataclass(frozen=True)
+class View:
+    """How much an n-gram counts: its `scaling` by the data, times the `emphasis` of its kind."""
+
+    scaling: Callable[[sparse.csr_array, sparse.csr_array], np.ndarray]
+    emphasis: tuple[float, float, float, float]
+
+
 def fit_ngrams(
     ngrams: NgramMatrix,
     problem: Problem,
     domains: np.ndarray,
     groups: tuple[int, ...],
-    scaling: str,
+    view: View,
     budget: int,
 ) -> NgramLinear:
     """One model for each group of domains, together in at most `budget` bytes.
@@ -72,11 +82,12 @@ def fit_ngrams(
         problem: What to fit.
         domains: The domain ids of all examples.
         groups: As in `NgramLinear`.
-        scaling: `"rarity"` or `"evidence"`: what makes an n-gram count for more.
+        view: How the n-grams are weighed.
         budget: Rare n-grams, and then small weights, are left out to keep to it.
     """
     units = problem.labels.shape[1]
     row_groups = np.take(groups, domains[problem.rows])
+    emphasis = np.take(view.emphasis, ngrams.keys % KINDS)
     bias = np.zeros((max(groups) + 1, units), "float32")
     # A key that nothing matches comes first, so that the table is never empty.
     keys, scales, matrices = [np.array([-(2**62)])], [np.zeros(1)], [sparse.csr_array((1, units))]
@@ -88,11 +99,12 @@ def fit_ngrams(
         machines = 1 if part.two_sided else len(part.contested)
         present = ngrams.present[part.rows]
         most = share // (_BYTES_A_FEATURE + _BYTES_AN_ENTRY * min(machines, 16))
-        columns = _commonest(present, most)
+        counts = np.bincount(present.indices, minlength=present.shape[1])
+        columns = _largest(counts * (emphasis > 0), most)
         if not len(columns):
             continue
         present = present[:, columns].astype("float32")
-        scale = _SCALINGS[scaling](present, part.labels).astype("float16")
+        scale = (view.scaling(present, part.labels) * emphasis[columns]).astype("float16")
         features = normalize(present @ sparse.diags_array(scale.astype("float64")))
         entries = (share - _BYTES_A_FEATURE * len(columns)) // (_BYTES_AN_ENTRY * machines)
 
@@ -113,25 +125,20 @@ def fit_ngrams(
     return layer
 
 
-def fit_dense(summaries: np.ndarray, problem: Problem) -> keras.layers.Dense:
-    """A model on standardised features, as one layer that takes them as they are."""
-    features = summaries[problem.rows].astype("float64")
-    kernel, bias = np.zeros((features.shape[1], problem.labels.shape[1])), problem.first_bias()
+def fit_dense(features: np.ndarray, problem: Problem) -> keras.layers.Dense:
+    """Ridge regression on the margins, which solves for all labels at once."""
+    units = problem.labels.shape[1]
+    layer = keras.layers.Dense(units, kernel_initializer="zeros")
+    layer.build(features.shape)
     if len(problem.contested):
-        mean, variance = features.mean(axis=0), features.var(axis=0)
-        # The mean variance is added so that a feature which hardly ever varies is not blown up.
-        scale = 1 / np.sqrt((variance + variance.mean() + 1e-8) * len(mean) / 2)
-        for label, weights, intercept in _machines((features - mean) * scale, problem):
-            kernel[:, label] = weights * scale
-            bias[label] = intercept - mean @ kernel[:, label]
-    layer = keras.layers.Dense(len(bias), kernel_initializer="zeros")
-    layer.build((None, len(kernel)))
-    layer.set_weights([kernel, bias])
+        margins = _MARGIN * (2 * problem.labels.toarray() - 1)
+        ridge = Ridge(_RIDGE, copy_X=False).fit(features[problem.rows], margins, problem.weights)
+        layer.set_weights([ridge.coef_.T.reshape(-1, units), ridge.intercept_])
     return layer
 
 
 def _machines(
-    features: np.ndarray | sparse.csr_array, problem: Problem
+    features: sparse.csr_array, problem: Problem
 ) -> Iterator[tuple[int, np.ndarray, float]]:
     """The weights and the intercept for each contested label, against the rest."""
     by_label, contested = problem.labels.tocsc(), problem.contested
@@ -151,10 +158,6 @@ def _machines(
             yield label, *fit(label)
 
 
-def _commonest(present: sparse.csr_array, most: int) -> np.ndarray:
-    return _largest(np.bincount(present.indices, minlength=present.shape[1]), most)
-
-
 def _largest(values: np.ndarray, most: int) -> np.ndarray:
     """The positions, in order, of the `most` largest values above 0."""
     positions = np.flatnonzero(values)
@@ -163,12 +166,12 @@ def _largest(values: np.ndarray, most: int) -> np.ndarray:
     return np.sort(positions[np.argpartition(-values[positions], most)[:most]])
 
 
-def _rarity(present: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray:
+def rarity(present: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray:
     """Inverse document frequency."""
     return 1 + np.log((1 + present.shape[0]) / (1 + present.sum(axis=0)))
 
 
-def _evidence(present: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray:
+def evidence(present: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray:
     """How far seeing an n-gram moves belief about the label: the root of a KL divergence.
 
     It does for any number of classes what naive Bayes's log ratio does for two.
@@ -181,6 +184,3 @@ def _evidence(present: sparse.csr_array, labels: sparse.csr_array) -> np.ndarray
     seen = np.bincount(counts.col, belief * np.log(belief / prior), len(sightings))
     unseen = (1 - np.bincount(counts.col, prior, len(sightings))) * doubt / sightings
     return np.sqrt(np.maximum(seen + unseen * np.log(doubt / sightings), 0))
-
-
-_SCALINGS = {"rarity": _rarity, "evidence": _evidence}

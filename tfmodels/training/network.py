@@ -19,7 +19,7 @@ from tfmodels.training.weights import class_weights
 _MOST_EPOCHS = 60
 _EPOCHS_WITHOUT_VALIDATION = 10
 _PATIENCE_IN_STEPS = 100
-_LEAST_GAIN = 0.002
+_LEAST_GAIN = 0.005
 _PREDICTION_BATCH = 128
 
 

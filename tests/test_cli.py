@@ -1,0 +1,88 @@
+import inspect
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import tfmodels
+from tfmodels import cli
+
+
+@pytest.fixture
+def run(capfd):
+    def command(*arguments):
+        return cli.main(list(map(str, arguments))), *capfd.readouterr()
+
+    return command
+
+
+def test_train_evaluate_predict(run, datasets, tmp_path):
+    train, test = datasets / "reviews" / "train.csv", datasets / "reviews" / "test.csv"
+    flags = "--text review --label sentiment --domain category --epochs 2"
+    options = "--set units=4 filters=4 windows=2,3 bidirectional=false"
+    model = tmp_path / "m.keras"
+    status, out, _ = run(
+        "train", train, *flags.split(), *options.split(), "--validation", test, "--out", model
+    )
+    assert (status, out) == (0, "")
+    assert tfmodels.load(model).options == {
+        "units": 4,
+        "filters": 4,
+        "windows": [2, 3],
+        "bidirectional": False,
+    }
+    accuracy = json.loads(run("evaluate", model, test, "--json")[1])["sentiment"]["accuracy"]
+    table = pd.read_csv(io.StringIO(run("predict", model, test)[1]))
+    assert (table["sentiment"] == table["sentiment_predicted"]).mean() == accuracy
+
+
+def test_predict_writes_its_input_unchanged(run, review_file, tmp_path):
+    lines = ["id,Review,price,,id", "007,NA,1.50,,a", '1e3,"two\nlines",,x,b', "3,,0,,c"]
+    (tmp_path / "new.csv").write_text("\n".join(lines))
+    status, out, err = run("predict", review_file, tmp_path / "new.csv")
+    written = out.removesuffix("\r\n").split("\r\n")
+    assert status == 0
+    assert [line.rsplit(",", 2)[0] for line in written] == lines
+    assert written[0].endswith(",sentiment_predicted,sentiment_confidence")
+    assert "shared head" in err
+
+
+def test_predict_does_not_overwrite_its_input_or_its_columns(run, review_file, tmp_path):
+    path = tmp_path / "new.csv"
+    path.write_text("review,sentiment_predicted\nfine,mine\n")
+    assert run("predict", review_file, path, "--out", path)[0] == 2
+    assert "already has a column" in run("predict", review_file, path)[2]
+    assert path.read_text() == "review,sentiment_predicted\nfine,mine\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--text reveiw --label sentiment --out m.keras", "Did you mean 'review'?"),
+        ("--text review --label sentiment --out absent/m.keras", "there is no folder"),
+        ("--text review --label sentiment --out m.h5", "must end in .keras"),
+        ("--text category --label review --out m.keras", "labels is different"),
+    ],
+)
+def test_mistakes_are_reported_before_tensorflow_is_loaded(flags, message, datasets, tmp_path):
+    code = (
+        "import sys, tfmodels.cli as c; s = c.main(); sys.exit(s + ('tensorflow' in sys.modules))"
+    )
+    command = [sys.executable, "-c", code, "train", datasets / "reviews" / "train.csv"]
+    result = subprocess.run(
+        [*command, *flags.split()], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert result.stderr.count("\n") == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_each_flag_of_train_is_a_keyword():
+    train = cli._parser()._subparsers._group_actions[0].choices["train"]
+    flags = {action.dest for action in train._actions} - {"help"}
+    takers = (tfmodels.Classifier, tfmodels.Classifier.fit)
+    assert flags == {name for x in takers for name in inspect.signature(x).parameters} - {"self"}

@@ -1,0 +1,110 @@
+"""Each fast kernel against the plain computation, in values and in gradients."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tfmodels.data.pipeline import make_dataset, shuffled_batches
+from tfmodels.layers import BiLSTM, ConvMaxPool, lstm, pooling
+from tfmodels.training import LazyAdam
+
+
+def outputs_and_gradients(layer, lengths, traced):
+    mask = tf.sequence_mask(lengths)
+    inputs = tf.random.stateless_normal([len(lengths), max(lengths), 5], seed=[0, 0])
+    layer(inputs, mask=mask)
+
+    def run(inputs, mask):
+        with tf.GradientTape() as tape:
+            tape.watch(inputs)
+            outputs = layer(inputs, mask=mask, training=True)
+            if outputs.shape.rank == 3:
+                outputs *= tf.cast(mask, tf.float32)[:, :, None]
+            loss = tf.reduce_sum(outputs * tf.random.stateless_normal(tf.shape(outputs), [1, 1]))
+        gradients = tape.gradient(loss, [inputs, *(each.value for each in layer.weights)])
+        return [outputs, *map(tf.convert_to_tensor, gradients)]
+
+    signature = [tf.TensorSpec([None, None, 5]), tf.TensorSpec([None, None], tf.bool)]
+    return (tf.function(run, signature) if traced else run)(inputs, mask)
+
+
+@pytest.mark.filterwarnings("ignore:Layer .* was passed an input with a mask")
+@pytest.mark.parametrize("lengths", [[7, 1, 4], [1]])
+@pytest.mark.parametrize("traced", [False, True])
+@pytest.mark.parametrize(
+    ("module", "make"),
+    [
+        (lstm, lambda: BiLSTM(6)),
+        (lstm, lambda: BiLSTM(6, bidirectional=False)),
+        (pooling, lambda: ConvMaxPool((1, 2, 2, 3, 4), 6)),
+    ],
+    ids=["bilstm", "lstm", "pooling"],
+)
+def test_kernel_equals_stock_layers(module, make, lengths, traced, monkeypatch):
+    layer = make()
+    monkeypatch.setattr(module, "uses_cpu_kernels", lambda _: True)
+    fast = outputs_and_gradients(layer, lengths, traced)
+    monkeypatch.setattr(module, "uses_cpu_kernels", lambda _: False)
+    plain = outputs_and_gradients(layer, lengths, traced=False)
+    for ours, theirs in zip(fast, plain, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=2e-5)
+    assert np.abs(plain[1]).max() > 0
+
+
+def test_lstm_predicts_as_it_trains():
+    layer, mask = BiLSTM(4), tf.sequence_mask([5, 2])
+    inputs = tf.random.normal([2, 5, 3])
+    np.testing.assert_array_equal(layer(inputs, mask=mask), layer(inputs, mask=mask, training=True))
+
+
+def test_the_gpu_route_meets_the_conditions_of_cudnn():
+    from keras.src.backend.tensorflow.rnn import _do_lstm_arguments_support_cudnn
+
+    stock = BiLSTM(4).stock
+    for each in (stock.forward_layer, stock.backward_layer):
+        arguments = (each.activation, each.recurrent_activation, each.unroll, each.use_bias)
+        assert _do_lstm_arguments_support_cudnn(*arguments)
+        assert each.recurrent_dropout == 0
+
+
+@pytest.mark.parametrize("sparse", [True, False])
+def test_lazy_adam_equals_adam_on_the_summed_gradient(sparse):
+    ours, theirs = (keras.Variable(np.ones((4, 3), "float32")) for _ in range(2))
+    lazy, stock = LazyAdam(0.1), keras.optimizers.Adam(0.1)
+    for step in range(3):
+        values = tf.random.stateless_normal([4, 3], [step, 0])
+        gradient = tf.IndexedSlices(values, tf.constant([2, 0, 2, 2]), tf.constant([4, 3]))
+        dense = tf.convert_to_tensor(gradient)
+        lazy.apply([gradient if sparse else dense], [ours])
+        stock.apply([dense], [theirs])
+    np.testing.assert_allclose(ours.numpy(), theirs.numpy(), atol=1e-5)
+
+
+def test_lazy_adam_leaves_untouched_rows_alone():
+    table, optimizer = keras.Variable(np.zeros((2, 1), "float32")), LazyAdam(0.1)
+    for row in (0, 1):
+        optimizer.apply([tf.IndexedSlices(tf.ones([1, 1]), tf.constant([row]))], [table])
+    assert table.numpy()[0, 0] == pytest.approx(-0.1, rel=1e-3)
+
+
+def test_buckets_hold_every_row_once_and_little_padding():
+    generator = np.random.default_rng(0)
+    lengths = generator.lognormal(4, 0.8, 2000).astype(int) + 1
+    batches = shuffled_batches(lengths, 16, generator)
+    assert sorted(np.concatenate(batches)) == list(range(2000))
+    assert sum(lengths[rows].max() * len(rows) for rows in batches) < 1.3 * lengths.sum()
+
+
+def test_dataset_keeps_rows_together_and_shuffles_each_pass():
+    rows = np.arange(40)
+    tokens = [np.full(1 + row % 7, row, "int32") for row in rows]
+    weights = {"y": (rows > 0).astype("float32")}
+    dataset = make_dataset({"tokens": tokens}, {"y": rows}, weights, batch_size=8)
+    passes = []
+    for _ in range(2):
+        batches = list(dataset.as_numpy_iterator())
+        assert all((x["tokens"][:, 0] == y["y"]).all() for x, y, _ in batches)
+        passes.append(np.concatenate([y["y"] for _, y, _ in batches]).tolist())
+    assert passes[0] != passes[1]
+    assert sorted(passes[0]) == sorted(passes[1]) == list(range(1, 40))

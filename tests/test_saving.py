@@ -1,0 +1,94 @@
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfmodels
+from tfmodels import InputError
+
+PLAIN_KERAS = """
+import json, sys
+{imports}
+model = keras.models.load_model(sys.argv[1])
+inputs = {{name: tf.constant(cells) for name, cells in json.load(sys.stdin).items()}}
+print(json.dumps([tfmodels.labels(model), model.predict(inputs, verbose=0)["sentiment"].tolist()]))
+"""
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import tfmodels, keras, tensorflow as tf",
+        "import tfmodels, tensorflow as tf, keras",
+        "import keras, tensorflow as tf, tfmodels",
+    ],
+)
+def test_plain_keras_gives_the_same_numbers_elsewhere(imports, review_model, review_file, reviews):
+    inputs = {"text": reviews["review"].tolist(), "domain": reviews["category"].tolist()}
+    run = subprocess.run(
+        [sys.executable, "-c", PLAIN_KERAS.format(imports=imports), review_file],
+        input=json.dumps(inputs),
+        env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr
+    labels, probabilities = json.loads(run.stdout)
+    assert labels == {"sentiment": ["negative", "positive"]}
+    expected = review_model.predict_proba(reviews)["sentiment"]
+    np.testing.assert_allclose(probabilities, expected, atol=1e-5)
+
+
+def test_load_gives_the_classifier_back_and_can_save_it_again(review_model, review_file, tmp_path):
+    tfmodels.load(review_file).save(tmp_path / "again.keras")
+    loaded = tfmodels.load(tmp_path / "again.keras")
+    assert repr(loaded).replace("options={}", "options=None") == repr(review_model)
+    assert loaded.history.equals(review_model.history)
+
+
+def test_it_exports_as_a_saved_model(review_model, tmp_path):
+    review_model.keras_model.export(tmp_path / "export", verbose=False)
+    inputs = {"text": tf.constant(["Broke in a week."]), "domain": tf.constant(["kitchen"])}
+    exported = tf.saved_model.load(tmp_path / "export")
+    served = exported.serve(inputs)["sentiment"]
+    np.testing.assert_allclose(served, review_model.keras_model(inputs)["sentiment"], atol=1e-6)
+
+
+def test_files_that_are_not_ours_are_refused(review_file, tmp_path):
+    path = tmp_path / "model.keras"
+    with pytest.raises(InputError, match="Cannot read"):
+        tfmodels.load(path)
+
+    path.write_bytes(review_file.read_bytes()[:5000])
+    with pytest.raises(InputError, match="not a whole"):
+        tfmodels.load(path)
+
+    keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)]).save(path)
+    with pytest.raises(InputError, match="tfmodels did not train it"):
+        tfmodels.load(path)
+
+    with zipfile.ZipFile(review_file) as ours, zipfile.ZipFile(path, "w") as newer:
+        config = ours.read("config.json").replace(b'"format_version": ', b'"format_version": 9')
+        newer.writestr("config.json", config)
+    with pytest.raises(InputError, match="Upgrade tfmodels"):
+        tfmodels.load(path)
+
+
+def test_a_failed_save_leaves_the_earlier_file_whole(review_model, tmp_path, monkeypatch):
+    def full_disk(self, path):
+        path.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "model.keras"
+    path.write_text("earlier")
+    monkeypatch.setattr(keras.Model, "save", full_disk)
+    with pytest.raises(InputError, match="No space left"):
+        review_model.save(path)
+    assert path.read_text() == "earlier"
+    assert list(tmp_path.iterdir()) == [path]

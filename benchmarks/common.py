@@ -1,0 +1,43 @@
+"""The corpora as tables, and where results go."""
+
+import functools
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from tfmodels.data.corpora import write_corpus
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("TFMODELS_DATA", ROOT.parent / "shared" / "data"))
+SCRATCH = ROOT / "scratch"
+RESULTS = ROOT / "benchmarks" / "results"
+
+
+def read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+@functools.cache
+def corpus(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The training and test tables of `tfmodels corpus NAME`."""
+    if not (SCRATCH / name / "test.csv").exists():
+        write_corpus(name, SCRATCH / name, DATA / name if (DATA / name).exists() else None)
+    return read(SCRATCH / name / "train.csv"), read(SCRATCH / name / "test.csv")
+
+
+def question_bank(name: str) -> tuple[pd.DataFrame, Path]:
+    """A whole question bank, and the folder that its picture paths start from."""
+    if name == "multi-physics":
+        return pd.concat(corpus(name), ignore_index=True), SCRATCH / name
+    return read(DATA / name / "questions.csv"), DATA / name
+
+
+def record(name: str, rows: list[dict], key: list[str]) -> None:
+    """Write rows to `results/NAME.csv`, in place of earlier ones with the same `key`."""
+    RESULTS.mkdir(exist_ok=True)
+    path, new = RESULTS / f"{name}.csv", pd.DataFrame(rows).round(2)
+    print(new.to_string(index=False), flush=True)
+    earlier = [pd.read_csv(path)] if path.exists() else []
+    table = pd.concat([*earlier, new]).drop_duplicates(key, keep="last")
+    table.sort_values(key).to_csv(path, index=False)

@@ -2,6 +2,9 @@
 
 import functools
 import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -31,6 +34,16 @@ def question_bank(name: str) -> tuple[pd.DataFrame, Path]:
     if name == "multi-physics":
         return pd.concat(corpus(name), ignore_index=True), SCRATCH / name
     return read(DATA / name / "questions.csv"), DATA / name
+
+
+def run_tfmodels(arguments: str, folder: Path) -> tuple[float, float]:
+    """The seconds and the peak gigabytes of a command."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "tfmodels", *arguments.split()]
+    _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder).pid, 0)
+    if status:
+        sys.exit(f"tfmodels {arguments} failed")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
 
 
 def record(name: str, rows: list[dict], key: list[str]) -> None:

@@ -6,7 +6,6 @@ frozen networks' outputs on, with features from the cache that training uses.
 """
 
 import argparse
-import time
 from dataclasses import dataclass
 
 import keras
@@ -42,7 +41,7 @@ BANKS = {
     "tal-scq5k": Bank(["question", "explanation"], ["module", "point"], CHINESE, image=None),
     "multi-physics": Bank(["stem", "answer", "explanation"], ["area", "chapter"], CHINESE),
 }
-CONFIGURATIONS = ["linear", "default", "text only", "encoder", "trained on stems"]
+CONFIGURATIONS = ["linear", "default", "encoder", "trained on stems", "text only"]
 
 
 def runs(table: pd.DataFrame) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
@@ -107,9 +106,7 @@ def measure(name: str, configuration: str) -> None:
     table, root = question_bank(name)
     table = table[table[levels[-1]] != ""]
     real_paths = set(table[levels].itertuples(index=False, name=None))
-    start = time.perf_counter()
     found = [answers(name, configuration, *run, root) for run in runs(table)]
-    seconds = (time.perf_counter() - start) / len(found)
 
     results = []
     for how in found[0]:
@@ -124,7 +121,6 @@ def measure(name: str, configuration: str) -> None:
                 "accuracy": 100 * (truth == leaves).mean(),
                 "macro_f1": 100 * f1_score(truth, leaves, average="macro"),
                 "impossible_pairs": sum(len(p) > 1 and p not in real_paths for p in paths),
-                "seconds_a_run": seconds,
             }
         )
     record("exams", results, ["bank", "model"])

@@ -4,14 +4,10 @@ Accuracy is the mean over the 16 domains: on all test rows, and on those that tr
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import time
 
 import pandas as pd
 from baselines import pooled
-from common import SCRATCH, corpus, read, record
+from common import SCRATCH, corpus, read, record, run_tfmodels
 
 
 def scores(predicted: pd.Series) -> dict:
@@ -25,16 +21,6 @@ def scores(predicted: pd.Series) -> dict:
     }
 
 
-def tfmodels(arguments: str) -> tuple[float, float]:
-    """The seconds and the peak gigabytes of a command."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "tfmodels", *arguments.split()]
-    _, status, usage = os.wait4(subprocess.Popen(command, cwd=SCRATCH / "fdu-mtl").pid, 0)
-    if status:
-        sys.exit(f"tfmodels {arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
@@ -46,8 +32,10 @@ def main() -> None:
     record("fdu_mtl", [{"model": "TF-IDF + SVM", "seed": 0, **baseline}], key)
     for seed in flags.seeds:
         columns = "--text text --label label --domain domain"
-        seconds, peak = tfmodels(f"train train.csv {columns} --seed {seed} --out model.keras")
-        predicting, _ = tfmodels("predict model.keras test.csv --out predicted.csv")
+        seconds, peak = run_tfmodels(
+            f"train train.csv {columns} --seed {seed} --out model.keras", folder
+        )
+        predicting, _ = run_tfmodels("predict model.keras test.csv --out predicted.csv", folder)
         result = scores(read(folder / "predicted.csv")["label_predicted"]) | {
             "train_seconds": seconds,
             "predict_seconds": predicting,

@@ -50,11 +50,22 @@ def unrelated_tasks() -> Split:
     return tuple(pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
 
 
+def numbered_tasks() -> Split:
+    """The same, with labels 0, 1, 2 and so on in every domain, so that they seem related."""
+    train, test = unrelated_tasks()
+    both = pd.concat([train, test], ignore_index=True)
+    both["label"] = both.groupby("domain")["label"].transform(
+        lambda x: pd.factorize(x)[0].astype(str)
+    )
+    return both[: len(train)], both[len(train) :]
+
+
 TABLES = {
     "reviews, 4 x 50": lambda: reviews(50, ["books", "dvd", "electronics", "kitchen_housewares"]),
     "reviews, 16 x 200": lambda: reviews(200),
     "sentences, 3 x 1000": sentences,
     "unrelated tasks": unrelated_tasks,
+    "unrelated tasks, numbered labels": numbered_tasks,
     "Chinese maths": lambda: questions("tal-scq5k", "question", "module"),
     "Chinese physics, 2 label sets": lambda: questions("multi-physics", "stem", "chapter", "area"),
 }

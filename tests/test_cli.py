@@ -1,6 +1,7 @@
 import inspect
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -79,6 +80,16 @@ def test_mistakes_are_reported_before_tensorflow_is_loaded(flags, message, datas
     assert message in result.stderr
     assert result.stderr.count("\n") == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_a_mistake_is_one_line_even_after_tensorflow_has_started(review_file, tmp_path):
+    (tmp_path / "new.csv").write_text("reviews\nfine\n")
+    command = [sys.executable, "-m", "tfmodels", "predict", review_file, "new.csv"]
+    environment = {name: x for name, x in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}
+    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.startswith("tfmodels: new.csv has no column 'review'.")
+    assert result.stderr.count("\n") == 1
 
 
 def test_each_flag_of_train_is_a_keyword():

@@ -3,14 +3,17 @@ import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 import tensorflow as tf
 
 import tfmodels
 from tfmodels import InputError
+from tfmodels.layers.decide import FORMAT_VERSION
 
 PLAIN_KERAS = """
 import json, sys
@@ -50,6 +53,17 @@ def test_load_gives_the_classifier_back_and_can_save_it_again(review_model, revi
     loaded = tfmodels.load(tmp_path / "again.keras")
     assert repr(loaded).replace("options={}", "options=None") == repr(review_model)
     assert loaded.history.equals(review_model.history)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("name", ["reviews", "questions"])
+def test_a_model_of_every_format_still_gives_its_numbers(name, version, datasets):
+    path = Path(__file__).parent / "saved_models" / f"format-{version}-{name}.keras"
+    expected, classifier = json.loads(path.with_suffix(".json").read_text()), tfmodels.load(path)
+    assert tfmodels.labels(classifier) == expected["labels"]
+    found = classifier.predict_proba(pd.DataFrame(expected["rows"]), image_root=datasets / name)
+    for task, probabilities in expected["probabilities"].items():
+        np.testing.assert_allclose(found[task], probabilities, atol=1e-4)
 
 
 def test_it_exports_as_a_saved_model(review_model, tmp_path):

@@ -111,7 +111,15 @@ def test_a_validation_table_is_never_trained_on():
     table = frame(y=["a", "b"] * 3, more=["extra"] * 6)
     schema = infer_schema(table, ["text", "more"], "y")
     examples = read_examples(read_table(table), schema, validation=read_table(table[:2]))
-    [(trained, held_out)] = examples.splits(100, np.ones(len(examples), bool))
+    [(trained, held_out)] = examples.splits(np.ones(len(examples), bool), 100)
     assert set(examples.origins[held_out]) == {6, 7}
     assert trained.tolist() == np.flatnonzero(examples.final).tolist()
     assert {"row 0", "row 0 extra"} <= set(examples.rows[trained].texts)
+
+
+def test_a_much_repeated_row_does_not_fill_the_validation():
+    table = frame(y=["a", "b"] * 50)
+    table.loc[:49, "text"] = "Find x."
+    examples = read_examples(read_table(table), infer_schema(table, "text", "y"))
+    held_out = np.concatenate([rows for _, rows in examples.splits(np.ones(100, bool), 100)])
+    assert ((held_out < 50).sum(), len(held_out)) == (3, 53)

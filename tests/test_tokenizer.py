@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfmodels.layers import Ngrams, WordIds, Words
+from tfmodels.layers import CharacterNgrams, Ngrams, WordIds, Words
 from tfmodels.layers.ngrams import KEY_RANGE
 from tfmodels.layers.words import FIRST_WORD, PADDING, START, UNKNOWN
 
@@ -50,3 +50,11 @@ def test_ngrams_are_distinct_and_stay_within_their_row():
     assert len(keys("a b a b")[0]) == 2 + 2 + 2
     assert keys("a b", "", "c") == [*keys("a b"), [], *keys("c")]
     assert set(keys("disappointed")[0]) & set(keys("disappointing")[0])
+
+
+def test_character_ngrams_ignore_case_line_endings_and_extra_spaces():
+    def keys(text):
+        return set(CharacterNgrams(99)(tf.constant([text])).numpy())
+
+    assert len(keys("ab好c")) == 4 + 3 + 2 + 1
+    assert keys(" A  b\r\nc ") == keys("a b\nc") != keys("ab c")

@@ -1,5 +1,3 @@
-import sys
+from tfmodels.cli import console
 
-from tfmodels.cli import main
-
-sys.exit(main())
+console()

@@ -12,6 +12,10 @@ from tfmodels.layers.base import Tensor
 from tfmodels.layers.decide import Blend
 from tfmodels.schema import Schema
 
+NGRAM_UNITS = ("words", "characters")
+
+_CHARACTERS_A_TOKEN = 4
+
 
 @dataclass(frozen=True)
 class Encoders:
@@ -23,18 +27,27 @@ class Encoders:
     bert: keras.Model | None = None
     vgg16: keras.Model | None = None
 
+    def ngrams(self, unit: str, text: Tensor, words: Tensor = None) -> Tensor:
+        """The n-grams of `"words"` or of `"characters"`."""
+        if unit == "characters":
+            return layers.CharacterNgrams(_CHARACTERS_A_TOKEN * self.words.max_tokens)(text)
+        return layers.Ngrams()(self.words(text) if words is None else words)
+
 
 @dataclass(frozen=True)
 class Member:
-    """A linear model that reads `ngrams`, `states` or `picture`, and scores labels `level` up."""
+    """A linear model that scores the labels `level` above a task's leaves.
+
+    It reads the n-grams of `words` or `characters`, or the summary of `states` or `picture`.
+    """
 
     reads: str
     layer: keras.Layer
     level: int = 0
 
     def __call__(self, encoded: dict[str, Tensor]) -> Tensor:
-        if self.reads == "ngrams":
-            return self.layer(encoded["ngrams"], encoded["domain"])
+        if self.reads in NGRAM_UNITS:
+            return self.layer(encoded[self.reads], encoded["domain"])
         return self.layer(encoded[f"{self.reads}_summary"])
 
 
@@ -77,7 +90,7 @@ def assemble(parts: Parts, card: dict[str, Any]) -> keras.Model:
 def _encode(schema: Schema, encoders: Encoders, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
     """Everything that a member might read. Keras leaves out of the model what none does."""
     words = encoders.words(inputs["text"])
-    encoded = {"ngrams": layers.Ngrams()(words)}
+    encoded = {unit: encoders.ngrams(unit, inputs["text"], words) for unit in NGRAM_UNITS}
     if encoders.word_ids is not None:
         encoded["tokens"] = encoders.word_ids(words)
     if encoders.wordpiece is not None:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import numbers
 import os
 import tempfile
 from collections.abc import Mapping
@@ -245,7 +244,7 @@ class Classifier:
     def _check_settings(self) -> None:
         for name, least in [("epochs", 1), ("batch_size", 1), ("max_tokens", 1), ("seed", 0)]:
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, numbers.Integral) and value >= least):
+            if value is not None and not (isinstance(value, int | np.integer) and value >= least):
                 raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise InputError(f"learning_rate must be above 0, not {self.learning_rate!r}.")

@@ -14,12 +14,21 @@ from tfmodels.errors import InputError
 from tfmodels.progress import log
 
 
+def console() -> None:
+    """The `tfmodels` command: `main`, in a process whose libraries keep quiet."""
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
+        # TensorFlow's C++ writes its start-up notes at any log level, so Python alone keeps the
+        # real standard error.
+        sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    sys.exit(main())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 2 after a mistake of the user's."""
     arguments = vars(_parser().parse_args(argv))
     command = arguments.pop("command")
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     handler, level = logging.StreamHandler(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)

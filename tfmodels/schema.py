@@ -172,4 +172,4 @@ class Schema:
             return {key: frozen(value) for key, value in mapping.items()}
 
         tasks = tuple(Task(**fields(task)) for task in config["tasks"])
-        return cls(**fields(config) | {"tasks": tasks})
+        return cls(**fields(config | {"tasks": tasks}))

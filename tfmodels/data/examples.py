@@ -1,8 +1,10 @@
 """The examples that a model is trained and validated on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from tfmodels.data.cells import as_text, label_key
@@ -14,6 +16,7 @@ from tfmodels.errors import InputError, listing
 from tfmodels.progress import log
 from tfmodels.schema import Schema, Task
 
+_COPIES_SCORED = 3
 _LARGE = 10_000  # rows, from which a tenth is enough to validate on, rather than a fifth
 
 
@@ -27,6 +30,7 @@ class Examples:
         digests: Identify each example's picture.
         origins: The row that each example came from. Those of one row share a fold.
         folds: The fold that each example is held out in, or `ALWAYS_TRAINED`.
+        scored: Whether it counts when held out. Of a much repeated row, only a few copies do.
         final: Whether the example may be trained on at all: a validation table's may not.
         corpus: Every text of the training table, labelled or not.
         unlabelled: The training table's rows that have no label.
@@ -37,6 +41,7 @@ class Examples:
     digests: list[str]
     origins: np.ndarray
     folds: np.ndarray
+    scored: np.ndarray
     final: np.ndarray
     corpus: list[str]
     unlabelled: Rows
@@ -49,14 +54,22 @@ class Examples:
         """Whether each example is another one with only its first text column."""
         return self.origins != np.arange(len(self))
 
-    def splits(self, enough: int, among: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """(training, held-out) examples out of `among`, until `enough` rows have been held out."""
-        splits = []
+    def splits(
+        self, among: np.ndarray, enough: int, parts: Sequence[np.ndarray] = ()
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """(training, held-out) examples out of the mask `among`, fold after fold.
+
+        They end once `enough` rows are held out, in each of the masks `parts` if there are any.
+        """
+        splits, done = [], np.zeros(len(self), bool)
         for fold in np.unique(self.folds[among & (self.folds != ALWAYS_TRAINED)]):
-            held_out = np.flatnonzero(among & (self.folds == fold))
-            splits.append((np.flatnonzero(among & (self.folds != fold)), held_out))
-            enough -= len(np.unique(self.origins[held_out]))
-            if enough <= 0:
+            held_out = among & (self.folds == fold) & self.scored
+            if held_out.any():
+                splits.append(
+                    (np.flatnonzero(among & (self.folds != fold)), np.flatnonzero(held_out))
+                )
+            done |= held_out & ~self.shortened
+            if all(np.sum(done & part) >= enough for part in parts or [among]):
                 break
         return splits
 
@@ -106,11 +119,14 @@ def read_examples(
             folds or (10 if len(rows) >= _LARGE else 5),
             seed,
         )
+        copies = pd.DataFrame({"repeat": connect(repeats), "domain": rows.domains})
+        copies = copies.sample(frac=1, random_state=seed).groupby(["repeat", "domain"]).cumcount()
+        scored = copies.sort_index().to_numpy() < _COPIES_SCORED
         final = np.ones(len(rows), bool)
     else:
         extra, extra_digests, extra_answers = _validation_rows(validation, schema)
         final = np.arange(len(rows) + len(extra)) < len(rows)
-        fold = np.where(final, ALWAYS_TRAINED, 0)
+        fold, scored = np.where(final, ALWAYS_TRAINED, 0), ~final
         rows, digests = rows + extra, np.concatenate([digests, extra_digests])
         answers = {name: each + extra_answers[name] for name, each in answers.items()}
 
@@ -125,6 +141,7 @@ def read_examples(
         digests=digests[origins].tolist(),
         origins=origins,
         folds=fold[origins],
+        scored=scored[origins],
         final=final[origins],
         corpus=everything.texts,
         unlabelled=everything[np.flatnonzero(~has_label)],

@@ -80,7 +80,8 @@ def make_dataset(
         generator = np.random.default_rng([seed, next(passes)])
         rows = choose(generator)
         batches = shuffled_batches(lengths[rows], batch_size, generator)
-        return rows[np.concatenate(batches)].astype("int64"), np.int64([*map(len, batches)])
+        sizes = np.fromiter(map(len, batches), "int64")
+        return rows[np.concatenate(batches)].astype("int64"), sizes
 
     def one_pass(_: tf.Tensor) -> tf.data.Dataset:
         rows, sizes = tf.numpy_function(plan, [], [tf.int64, tf.int64])

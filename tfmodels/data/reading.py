@@ -8,7 +8,7 @@ import os
 import zipfile
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from tfmodels.data.table import Table, column_key
 from tfmodels.errors import InputError
 from tfmodels.files import PathLike
 
-TableLike = pd.DataFrame | PathLike
+TableLike: TypeAlias = pd.DataFrame | PathLike
 Records = Sequence[Sequence[Any]]
 Numbered = tuple[pd.DataFrame, Sequence[int]]  # with each row's number in its file
 

@@ -10,7 +10,8 @@ from scipy import sparse
 
 ALWAYS_TRAINED = -1
 
-_NOT_A_WORD = re.compile(r"[^\w\u0300-\u036f\u0900-\u0eff]+|_")  # vowel marks are part of words
+# Beside letters and digits, accents, vowel signs and emoji are kept.
+_NOT_A_WORD = re.compile(r"[^\w\u0300-\u036f\u0900-\u0eff\u2600-\u27bf\U0001f000-\U0001faff]+|_")
 
 
 def repeat_key(text: str) -> str:

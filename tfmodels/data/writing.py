@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -42,7 +43,9 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
 
 def write_csv(table: pd.DataFrame, target: Path | IO[bytes], separator: str = ",") -> None:
     # With this line ending, a cell that holds either half of it is quoted.
-    _flat(table).to_csv(target, sep=separator, index=False, lineterminator="\r\n")
+    _flat(table).to_csv(
+        target, sep=separator, index=False, lineterminator="\r\n", errors="backslashreplace"
+    )
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +112,7 @@ def _write_xlsx(table: pd.DataFrame, path: Path) -> None:
     book.save(path)
 
 
-_WRITERS = {
+_WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
     ".csv": write_csv,
     ".tsv": lambda table, path: write_csv(table, path, "\t"),
     ".jsonl": _write_jsonl,

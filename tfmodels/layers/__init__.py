@@ -5,17 +5,18 @@ from tfmodels.layers.decide import Decide
 from tfmodels.layers.domains import DomainIds
 from tfmodels.layers.heads import DomainHeads, ParentLogits
 from tfmodels.layers.linear import NgramLinear
-from tfmodels.layers.summary import Summary
 from tfmodels.layers.lstm import BiLSTM
-from tfmodels.layers.ngrams import Ngrams
+from tfmodels.layers.ngrams import CharacterNgrams, Ngrams
 from tfmodels.layers.on_rows import OnRows
 from tfmodels.layers.pictures import DecodePicture, HasPicture
 from tfmodels.layers.pooling import ConvMaxPool
+from tfmodels.layers.summary import Summary
 from tfmodels.layers.wordpiece import WordPiece
 from tfmodels.layers.words import WordIds, Words
 
 __all__ = [
     "BiLSTM",
+    "CharacterNgrams",
     "ConvMaxPool",
     "Decide",
     "DecodePicture",

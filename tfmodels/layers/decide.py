@@ -23,7 +23,7 @@ class Blend:
 
     Attributes:
         levels: For each member, how far above the leaves its labels are.
-        weights: For each member. They include the temperature.
+        weights: For each domain id, one for each member. They include the temperature.
         picture_weights: The same, for a row that has a picture.
         bias: Multi-label only: added to every logit.
         rivalry: Multi-label only: the share of a row's best logit that is taken from all.
@@ -31,8 +31,8 @@ class Blend:
     """
 
     levels: Sequence[int]
-    weights: Sequence[float]
-    picture_weights: Sequence[float]
+    weights: Sequence[Sequence[float]]
+    picture_weights: Sequence[Sequence[float]]
     bias: float = 0.0
     rivalry: float = 0.0
     threshold: float = 0.5
@@ -71,9 +71,11 @@ class Decide(keras.Layer):
         for task, blend in zip(self.schema.leaves, self.blends, strict=True):
             levels = self.schema.levels(task)
             members = [ops.take(next(remaining), levels[up][1], axis=1) for up in blend.levels]
-            weights = np.array([blend.weights], "float32")
+            weights, with_picture = (
+                ops.take(np.array(table, "float32"), domain, axis=0)
+                for table in (blend.weights, blend.picture_weights)
+            )
             if has_picture is not None:
-                with_picture = np.array([blend.picture_weights], "float32")
                 weights = ops.where(has_picture[:, None], with_picture, weights)
             logits = sum(weights[:, i, None] * member for i, member in enumerate(members))
             leaves = _probabilities(task, blend, logits, domain)

@@ -64,7 +64,7 @@ def task_heads(
     """Logits for each task, from output layers named by `schema.output_names`."""
     names, logits = schema.output_names, {}
     for task in schema.leaves:
-        options = {"units": len(task.labels), "name": names[task.name], "dtype": "float32"}
+        options: dict = {"units": len(task.labels), "name": names[task.name], "dtype": "float32"}
         if schema.heads_by_domain:
             allowed = [np.flatnonzero(row).tolist() for row in task.allowed()]
             logits[task.name] = DomainHeads(

@@ -87,7 +87,7 @@ def look_up(model: str, preset: str) -> tuple[Entry, Preset]:
 
 
 def checked_options(builder: Callable[..., keras.Model], options: Mapping[str, Any]) -> dict:
-    """`options`, if each is one of the builder's keywords and is of the same kind as its default."""
+    """`options`, if each is a keyword of the builder, and of the same kind as its default."""
     parameters = inspect.signature(builder).parameters.values()
     defaults = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
     checked = {}

@@ -48,7 +48,7 @@ class AverageWeights(keras.callbacks.Callback):
 
     def _add(self) -> None:
         self._latest = [weight.numpy() for weight in self.model.trainable_weights]
-        sums = self._sums or [0] * len(self._latest)
+        sums = self._sums or map(np.zeros_like, self._latest)
         self._sums = [total + value for total, value in zip(sums, self._latest, strict=True)]
         self._count += 1
 

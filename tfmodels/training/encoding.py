@@ -117,10 +117,10 @@ def token_ids(encoders: Encoders, texts: Sequence[str]) -> list[np.ndarray]:
     return ids
 
 
-def ngram_matrix(words: layers.Words, texts: Sequence[str]) -> NgramMatrix:
-    ngrams, owners, hashes = layers.Ngrams(), [], []
+def ngram_matrix(encoders: Encoders, unit: str, texts: Sequence[str]) -> NgramMatrix:
+    owners, hashes = [], []
     for rows, batch in _batches(texts):
-        positions, keys = np.divmod(ngrams(words(batch)).numpy(), KEY_RANGE)
+        positions, keys = np.divmod(encoders.ngrams(unit, batch).numpy(), KEY_RANGE)
         owners.append(rows[positions].astype("int32"))
         hashes.append(keys)
     keys, columns = np.unique(np.concatenate(hashes), return_inverse=True)

@@ -61,29 +61,30 @@ class Problem:
 
 @dataclass(frozen=True)
 class View:
-    """How much an n-gram counts: its `scaling` by the data, times the `emphasis` of its kind."""
+    """An n-gram of `unit`s counts by its `scaling` in the data, times its kind's `emphasis`."""
 
+    unit: str
     scaling: Callable[[sparse.csr_array, sparse.csr_array], np.ndarray]
     emphasis: tuple[float, float, float, float]
 
 
 def fit_ngrams(
     ngrams: NgramMatrix,
-    problem: Problem,
     domains: np.ndarray,
     groups: tuple[int, ...],
     view: View,
     budget: int,
+    problem: Problem,
 ) -> NgramLinear:
     """One model for each group of domains, together in at most `budget` bytes.
 
     Args:
         ngrams: Of all examples.
-        problem: What to fit.
         domains: The domain ids of all examples.
         groups: As in `NgramLinear`.
         view: How the n-grams are weighed.
         budget: Rare n-grams, and then small weights, are left out to keep to it.
+        problem: What to fit.
     """
     units = problem.labels.shape[1]
     row_groups = np.take(groups, domains[problem.rows])

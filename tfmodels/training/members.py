@@ -2,30 +2,47 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 
-from tfmodels.assemble import Member
+from tfmodels.assemble import Encoders, Member
 from tfmodels.data.examples import Examples, indicator
 from tfmodels.layers import Summary
 from tfmodels.schema import Schema, Task
-from tfmodels.training.encoding import NgramMatrix
+from tfmodels.training.encoding import ngram_matrix
 from tfmodels.training.linear import Problem, View, evidence, fit_dense, fit_ngrams, rarity
 from tfmodels.training.weights import class_weights
 
-_BUDGET = 28_000_000  # bytes, for the n-gram members of all tasks
+_FREQUENCIES = 4096
 _CHUNK = 256
 _SHORT_WEIGHT = 0.1  # of an example that has only its first text column
 
-# Views of the n-grams, each with its weight where validation has nothing to say.
-_POOLED = [
-    (View(evidence, (1, 1, 1, 1)), 1.0),
-    (View(evidence, (1, 1, 0.4, 0)), 0.5),
-    (View(rarity, (1, 1, 1, 0)), 0.5),
+_SMALL_TABLE = 3_000_000  # characters
+
+
+class Recipe(NamedTuple):
+    """An n-gram member. `prior` is its weight where validation has nothing to say."""
+
+    view: View
+    per_domain: bool
+    prior: float
+
+
+_RECIPES = [
+    Recipe(View("words", evidence, (1, 1, 1, 1)), per_domain=False, prior=1.0),
+    Recipe(View("words", evidence, (1, 1, 0.4, 0)), per_domain=False, prior=0.25),
+    Recipe(View("words", rarity, (0.5, 1, 1, 0.5)), per_domain=False, prior=0.5),
+    Recipe(View("words", evidence, (1, 1, 1, 0)), per_domain=True, prior=0.25),
 ]
-_PER_DOMAIN = (View(evidence, (1, 1, 1, 0)), 0.25)
+# On a large table these would cost much time and room.
+_SMALL_TABLE_RECIPES = [
+    Recipe(View("characters", evidence, (1, 1, 1, 1)), per_domain=False, prior=0.5),
+    Recipe(View("characters", evidence, (1, 1, 1, 1)), per_domain=True, prior=0.0),
+    Recipe(View("words", rarity, (0.5, 1, 1, 0.5)), per_domain=True, prior=0.0),
+]
 
 
 @dataclass(frozen=True)
@@ -45,14 +62,26 @@ class Candidate:
 
 
 class LinearMembers:
-    """The features of all examples, from which any task's members are fitted."""
+    """The features of all examples, from which any task's members are fitted.
+
+    The n-gram members of all tasks together keep to `budget` bytes.
+    """
 
     def __init__(
-        self, schema: Schema, examples: Examples, ngrams: NgramMatrix, inputs: dict[str, Any]
+        self,
+        schema: Schema,
+        examples: Examples,
+        encoders: Encoders,
+        inputs: dict[str, Any],
+        budget: int,
     ) -> None:
+        self._budget = budget
         self._schema = schema
         self._examples = examples
-        self._ngrams = ngrams
+        texts = examples.rows.texts
+        self._recipes = _RECIPES + _SMALL_TABLE_RECIPES * (sum(map(len, texts)) <= _SMALL_TABLE)
+        units = dict.fromkeys(recipe.view.unit for recipe in self._recipes)
+        self._ngrams = {unit: ngram_matrix(encoders, unit, texts) for unit in units}
         self.summaries: dict[str, Summary] = {}
         self._features: dict[str, np.ndarray] = {}
         self._having: dict[str, np.ndarray] = {}
@@ -63,8 +92,10 @@ class LinearMembers:
     def _summarise(self, name: str, states: Sequence[np.ndarray]) -> None:
         means = np.stack([row.mean(axis=0, dtype="float32") for row in states])
         # Solving takes the square of the width for each row, so large tables get less of it.
-        summary = Summary(4096 if len(means) < 8192 else 1024, root=name == "picture")
-        self.summaries[name], self._having[name] = summary, means.any(axis=1)
+        summary = Summary(
+            _FREQUENCIES if len(means) < 8192 else _FREQUENCIES // 4, root=name == "picture"
+        )
+        self.summaries[name], self._having[name] = summary, np.count_nonzero(means, axis=1) > 0
         summary.adapt(means[self._having[name]])
         self._features[name] = summary(means[:, None]).numpy()
 
@@ -79,7 +110,8 @@ class LinearMembers:
         for chunk in np.split(rows, range(_CHUNK, len(rows), _CHUNK)):
             encoded = {f"{name}_summary": each[chunk] for name, each in self._features.items()}
             encoded["domain"] = self._examples.rows.domains[chunk]
-            encoded["ngrams"] = self._ngrams.packed(chunk)
+            if member.reads in self._ngrams:
+                encoded[member.reads] = self._ngrams[member.reads].packed(chunk)
             chunks.append(member(encoded).numpy())
         return np.concatenate(chunks)[:, self._schema.levels(leaf)[member.level][1]]
 
@@ -93,26 +125,22 @@ class LinearMembers:
         )
         problem = everyone[answers.labelled]
 
-        kinds = [(task.label_set_by_domain, view, prior) for view, prior in _POOLED]
-        if len(self._schema.domains) > len(task.label_sets):  # some domains share their labels
-            kinds.append((tuple(range(-1, len(self._schema.domains))), *_PER_DOMAIN))
-        cells = sum(len(each.labels) for each in self._schema.tasks)
-        share = (1 / len(self._schema.tasks) + len(task.labels) / cells) / 2
-        budget = int(_BUDGET * share / len(kinds))
+        # A domain that shares its labels with no other already has a model to itself.
+        sharing = len(self._schema.domains) > len(task.label_sets)
+        recipes = [recipe for recipe in self._recipes if sharing or not recipe.per_domain]
+        all_labels = sum(len(each.labels) for each in self._schema.tasks)
+        share = (1 / len(self._schema.tasks) + len(task.labels) / all_labels) / 2
+        budget = int(self._budget * share / len(recipes))
+        apart = tuple(range(-1, len(self._schema.domains)))
 
-        def on_ngrams(groups: tuple[int, ...], view: View) -> Callable[[Problem], keras.Layer]:
-            return lambda part: fit_ngrams(self._ngrams, part, domains, groups, view, budget)
-
-        def on_summaries(name: str) -> Callable[[Problem], keras.Layer]:
-            return lambda part: fit_dense(self._features[name], part)
-
-        trust = 1 if level == 0 else 0.25
-        candidates = [
-            Candidate("ngrams", level, prior * trust, problem, on_ngrams(groups, view))
-            for groups, view, prior in kinds
-        ]
+        trust, candidates = 1 if level == 0 else 0.25, []
+        for view, per_domain, prior in recipes:
+            groups = apart if per_domain else task.label_set_by_domain
+            solve = partial(fit_ngrams, self._ngrams[view.unit], domains, groups, view, budget)
+            candidates.append(Candidate(view.unit, level, prior * trust, problem, solve))
         for name in self.summaries:
             having = problem[self._having[name][problem.rows]]
+            solve = partial(fit_dense, self._features[name])
             prior = 1.0 if name == "states" else 0.25
-            candidates.append(Candidate(name, level, prior * trust, having, on_summaries(name)))
+            candidates.append(Candidate(name, level, prior * trust, having, solve))
         return candidates

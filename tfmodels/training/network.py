@@ -89,7 +89,7 @@ class Trainer:
     def train(
         self, label: str, rows: np.ndarray, held_out: np.ndarray, epochs: int | None, log: bool
     ) -> dict[str, list[float]]:
-        """Train on `rows` for `epochs`, or else until `held_out` stops gaining. Gives the history."""
+        """Train on `rows` for `epochs`, or until `held_out` stops gaining. Gives the history."""
         settings = self._settings
         dataset = make_dataset(
             self._inputs,

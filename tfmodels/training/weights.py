@@ -9,7 +9,7 @@ _BALANCE = 0.5  # 0 would count every row alike, and 1 every class
 
 
 def class_weights(task: Task, answers: Answers) -> np.ndarray:
-    """A weight for each row: 0 without a label, and otherwise more for rare classes, 1 on average."""
+    """A weight for each row: 0 without a label, else 1 on average and more for rare classes."""
     if task.multi_label or not answers.labelled.any():
         return answers.labelled.astype("float32")
     counts = np.bincount(answers.targets[answers.labelled], minlength=len(task.labels))

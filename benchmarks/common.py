@@ -12,7 +12,7 @@ import pandas as pd
 from tfmodels.data.corpora import write_corpus
 
 ROOT = Path(__file__).parent.parent
-DATA = Path(os.environ.get("TFMODELS_DATA", ROOT.parent / "shared" / "data"))
+DATA = Path(os.environ.setdefault("TFMODELS_DATA", str(ROOT.parent / "shared" / "data")))
 SCRATCH = ROOT / "scratch"
 RESULTS = ROOT / "benchmarks" / "results"
 
@@ -25,7 +25,7 @@ def read(path: Path) -> pd.DataFrame:
 def corpus(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The training and test tables of `tfmodels corpus NAME`."""
     if not (SCRATCH / name / "test.csv").exists():
-        write_corpus(name, SCRATCH / name, DATA / name if (DATA / name).exists() else None)
+        write_corpus(name, SCRATCH / name)
     return read(SCRATCH / name / "train.csv"), read(SCRATCH / name / "test.csv")
 
 

@@ -15,11 +15,12 @@ def datasets():
     return ROOT / "datasets"
 
 
-@pytest.fixture(scope="session")
-def corpora():
+@pytest.fixture
+def corpora(monkeypatch):
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
         pytest.skip("the public corpora are not in ../shared/data")
+    monkeypatch.setenv("TFMODELS_DATA", str(folder))
     return folder
 
 

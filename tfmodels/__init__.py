@@ -9,17 +9,27 @@ from tfmodels.errors import InputError
 
 if TYPE_CHECKING:
     from tfmodels.classifier import Classifier, labels, load
+    from tfmodels.data.corpora import load_corpus
     from tfmodels.data.inference import infer_schema
     from tfmodels.data.pictures import read_picture
 
 __version__ = "0.1.0"
-__all__ = ["Classifier", "InputError", "infer_schema", "labels", "load", "read_picture"]
+__all__ = [
+    "Classifier",
+    "InputError",
+    "infer_schema",
+    "labels",
+    "load",
+    "load_corpus",
+    "read_picture",
+]
 
 # Names are imported when they are first used, so that `tfmodels --help` answers at once.
 _HOMES = {
     "Classifier": "classifier",
     "labels": "classifier",
     "load": "classifier",
+    "load_corpus": "data.corpora",
     "infer_schema": "data.inference",
     "read_picture": "data.pictures",
 }

@@ -9,7 +9,7 @@ import dataclasses
 import math
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 PRECISIONS = ("auto", "float32", "mixed_float16", "mixed_bfloat16")
 
+_ROLES = ("text", "label", "domain", "hierarchy", "multi_label", "image")
+
 
 @dataclass(eq=False)
 class Classifier:
@@ -52,7 +54,7 @@ class Classifier:
         hierarchy: Label columns, from coarse to fine.
         multi_label: Columns whose cells hold lists, or labels separated by `|`.
         image: A column of picture paths, several separated by `|`.
-        image_root: Where those paths start; by default the table's folder, or the current one.
+        image_root: Where a DataFrame's paths start. A file's start from its own folder.
         model: From the zoo; by default `mtl_rc`, or `coattention` with `image`.
         preset: `default`, the best that we know, or `paper`.
         options: The builder's own keywords.
@@ -114,7 +116,7 @@ class Classifier:
             out: Where to save the model, which is checked before training starts.
             log_dir: A folder for TensorBoard.
             cache_dir: Keeps the features of frozen BERT and VGG16 for later runs.
-            image_root: Replaces the classifier's own for this call.
+            image_root: Where picture paths start, whatever the kind of table.
             encoding: Of a text file.
         """
         self._check_settings()
@@ -122,16 +124,16 @@ class Classifier:
             _check_model_path(out)
         roles = {name: getattr(self, name) for name in _ROLES}
         columns = column_names(*roles.values())
-        root = image_root or self.image_root
-        source = read_table(table, columns, encoding, root)
+        source = self._read(table, columns, image_root, encoding)
         schema = infer_schema(source, **roles)
+        held_out = None
+        if validation is not None:
+            held_out = self._read(validation, columns, image_root, encoding)
         plain = self.preset == "paper"
         examples = read_examples(
             source,
             schema,
-            validation=None
-            if validation is None
-            else read_table(validation, columns, encoding, root),
+            validation=held_out,
             group=None if group is None else str(group),
             shorten=not plain,
             folds=10 if plain else None,
@@ -184,7 +186,7 @@ class Classifier:
         source, schema = self.read(table, image_root, encoding), self.schema
         columns = [task.column for task in schema.tasks]
         if not any(map(source.has, columns)):
-            source.cells(columns[0])  # which explains
+            raise source.missing(columns[0])
         rows, choices = self._choose(source)
         domains = None
         if schema.domain is not None and source.has(schema.domain):
@@ -207,7 +209,7 @@ class Classifier:
         """Open a table as `predict` does."""
         if isinstance(table, Table):
             return table
-        return read_table(table, self.schema.columns, encoding, image_root or self.image_root)
+        return self._read(table, self.schema.columns, image_root, encoding)
 
     @property
     def keras_model(self) -> keras.Model:
@@ -229,6 +231,13 @@ class Classifier:
         if self._runner is None:
             raise InputError("This classifier is not trained yet. Call fit, or use tfmodels.load.")
         return self._runner
+
+    def _read(
+        self, table: TableLike, columns: Sequence[str], image_root: PathLike | None, encoding: str
+    ) -> Table:
+        if image_root is None and isinstance(table, pd.DataFrame):
+            image_root = self.image_root
+        return read_table(table, columns, encoding, image_root)
 
     def _probabilities(self, table: Table) -> tuple[Rows, dict[str, np.ndarray]]:
         rows = read_rows(table, self.schema)
@@ -306,9 +315,6 @@ class Classifier:
         return {name: plain(name, getattr(self, name)) for name in names}
 
 
-_ROLES = ("text", "label", "domain", "hierarchy", "multi_label", "image")
-
-
 def load(path: PathLike) -> Classifier:
     """Open a saved classifier. This needs no network, and runs no code from the file."""
     from tfmodels.saving import load_model
@@ -340,5 +346,7 @@ def _overview(schema: Schema, examples: Examples) -> str:
     rows = len(np.unique(examples.origins[examples.final]))
     tasks = ", ".join(f"{task.name} ({len(task.labels):,} labels)" for task in schema.tasks)
     domains = f" in {len(schema.domains):,} domains" if schema.domains else ""
-    others = f" and {len(examples.unlabelled):,} unlabelled" if len(examples.unlabelled) else ""
+    others = (
+        f" and {len(examples.corpus) - rows:,} unlabelled" if len(examples.corpus) > rows else ""
+    )
     return f"Learning {tasks} from {rows:,} labelled{others} rows{domains}."

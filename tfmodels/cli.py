@@ -2,7 +2,7 @@
 
 import argparse
 import ast
-import dataclasses
+import inspect
 import logging
 import os
 import sys
@@ -52,9 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _train(table: str, **flags: Any) -> None:
     if "options" in flags:
         flags["options"] = dict(flags["options"])
-    own = {field.name for field in dataclasses.fields(tfmodels.Classifier)}
-    classifier = tfmodels.Classifier(**{name: flags[name] for name in flags.keys() & own})
-    classifier.fit(table, **{name: flags[name] for name in flags.keys() - own})
+    of_fit = inspect.signature(tfmodels.Classifier.fit).parameters
+    classifier = tfmodels.Classifier(**{name: flags[name] for name in flags if name not in of_fit})
+    classifier.fit(table, **{name: flags[name] for name in flags if name in of_fit})
     log.info("Saved %s", flags["out"])
 
 
@@ -79,10 +79,10 @@ def _evaluate(model: str, table: str, json: bool = False, **reading: Any) -> Non
     print(report.to_json() if json else report)
 
 
-def _corpus(name: str, out: str, source: str | None = None) -> None:
+def _corpus(name: str, out: str) -> None:
     from tfmodels.data.corpora import write_corpus
 
-    write_corpus(name, out, source)
+    write_corpus(name, out)
 
 
 def _option(assignment: str) -> tuple[str, Any]:
@@ -133,9 +133,6 @@ def _parser() -> argparse.ArgumentParser:
     corpus = command("corpus", _corpus, "download a public corpus as train.csv and test.csv")
     corpus.add_argument("name", help="fdu-mtl or multi-physics")
     corpus.add_argument("--out", required=True, metavar="DIR", help="the folder to write to")
-    corpus.add_argument(
-        "--source", metavar="PATH", help="a folder or zip of the published files, to use instead"
-    )
     return parser
 
 

@@ -1,25 +1,22 @@
 """The public corpora of the two papers' experiments, as tables."""
 
 import json
-import shutil
-import tempfile
-import urllib.request
-import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from tfmodels.data.cells import SEPARATOR
+from tfmodels.data.download import Published, published_files
+from tfmodels.data.pictures import picture_paths
 from tfmodels.data.splits import repeat_key
 from tfmodels.data.writing import write_table
 from tfmodels.errors import InputError, suggestion
 from tfmodels.files import PathLike, replacing, writable_folder
 from tfmodels.progress import log
 
-Tables = dict[str, pd.DataFrame]
+SPLITS = ("train", "test")
 
 _CHAPTERS = {
     "mechanics": [
@@ -40,7 +37,7 @@ _CHAPTERS = {
 }
 
 
-def _fdu_mtl(folder: Path, out: Path) -> Tables:
+def _fdu_mtl(folder: Path) -> pd.DataFrame:
     def read(part: str) -> pd.DataFrame:
         rows = []
         for path in sorted(folder.glob(f"*.task.{part}")):
@@ -55,96 +52,91 @@ def _fdu_mtl(folder: Path, out: Path) -> Tables:
 
     test, unlabelled = read("test"), read("unlabel")
     leaked = unlabelled["text"].map(repeat_key).isin(set(test["text"].map(repeat_key)))
-    return {"train": pd.concat([read("train"), unlabelled[~leaked]]), "test": test}
+    train = pd.concat([read("train"), unlabelled[~leaked]])
+    return pd.concat([train.assign(split="train"), test.assign(split="test")])
 
 
-def _multi_physics(folder: Path, out: Path) -> Tables:
+def _multi_physics(folder: Path) -> pd.DataFrame:
     chapters = [(area, chapter) for area, names in _CHAPTERS.items() for chapter in names]
-    images, rows = writable_folder(out / "images"), []
+    rows = []
     for number, (area, chapter) in enumerate(chapters, start=1):
         for question in json.loads((folder / f"{number}.json").read_bytes())["example"]:
-            names = [Path(picture).name for picture in question["picture"]]
-            for name in names:
-                with replacing(images / f"{number}_{name}") as draft:
-                    draft.write_bytes((folder / str(number) / name).read_bytes())
+            pictures = [folder / str(number) / Path(path).name for path in question["picture"]]
             opening = "".join(question["question"].split())[:40]
+            fold = zlib.crc32(opening.encode()) % 10  # related questions share one
             rows.append(
                 {
                     "stem": question["question"],
                     "answer": "".join(question["answer"]),
                     "explanation": question["analysis"],
-                    "image": SEPARATOR.join(f"images/{number}_{name}" for name in names),
+                    "image": SEPARATOR.join(map(str, pictures)),
                     "area": area,
                     "chapter": chapter,
-                    "fold": zlib.crc32(opening.encode()) % 10,  # related questions share one
+                    "fold": fold,
+                    "split": "train" if fold else "test",
                 }
             )
-    table = pd.DataFrame(rows)
-    return {"train": table[table["fold"] != 0], "test": table[table["fold"] == 0]}
+    return pd.DataFrame(rows)
 
 
-@dataclass(frozen=True)
-class Corpus:
-    repository: str
-    commit: str
-    landmark: str  # a file that lies in the folder which `convert` reads
-    convert: Callable[[Path, Path], Tables]
-    terms: str
-
-    @property
-    def url(self) -> str:
-        return f"https://github.com/{self.repository}/archive/{self.commit}.zip"
-
-
-CORPORA = {
-    "fdu-mtl": Corpus(
-        "ccsasuke/man",
-        "b57b4c14340db1ca7bffb5d9737b7c2601dc8df2",
-        "MR.task.unlabel",
+CORPORA: dict[str, tuple[Published, Callable[[Path], pd.DataFrame]]] = {
+    "fdu-mtl": (
+        Published(
+            "ccsasuke/man",
+            "b57b4c14340db1ca7bffb5d9737b7c2601dc8df2",
+            "data/fdu-mtl/*.task.*",
+            "07ffddb8004cdd88170db2580a0bd2bc8c0a4825367d5f2ee0d4d2d2d4a9c9eb",
+            "FDU-MTL is by Liu, Qiu and Huang (2017), and is for research use.",
+        ),
         _fdu_mtl,
-        "FDU-MTL is by Liu, Qiu and Huang (2017), and is for research use.",
     ),
-    "multi-physics": Corpus(
-        "luozhongze/Multi-Physics",
-        "30f0959f2a0db3a5c86fc09b6335070d84c8a218",
-        "Data/11.json",
+    "multi-physics": (
+        Published(
+            "luozhongze/Multi-Physics",
+            "30f0959f2a0db3a5c86fc09b6335070d84c8a218",
+            "Data/*.json",
+            "0f95cc5af57d4e5df9de78cf3c9aedbeac3752a8a7228157fca3da512683169f",
+            "Multi-Physics is by Luo et al. (2025). It states no licence: do not redistribute it.",
+        ),
         _multi_physics,
-        "Multi-Physics is by Luo et al. (2025). It states no licence: do not redistribute it.",
     ),
 }
 
 
-def write_corpus(name: str, out: PathLike, source: PathLike | None = None) -> None:
-    """Write `train.csv` and `test.csv` to the folder `out`.
+def load_corpus(name: str, split: str | None = None) -> pd.DataFrame:
+    """A public corpus as a table, with a `split` column and absolute picture paths.
 
-    The corpus is downloaded from its authors, unless `source` is a copy of their repository, as a
-    folder or a zip file.
+    It is downloaded once into a cache, unless the folder `TFMODELS_DATA` already has it.
+
+    Args:
+        name: `fdu-mtl` or `multi-physics`.
+        split: `train` or `test`; by default, both.
     """
     if name not in CORPORA:
         raise InputError(f"There is no corpus {name!r}. {suggestion(name, CORPORA)}")
-    corpus, folder = CORPORA[name], writable_folder(out)
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(source).expanduser() if source else _download(corpus.url, Path(scratch))
-        if zipfile.is_zipfile(copy):
-            shutil.unpack_archive(copy, scratch, "zip")
-            copy = Path(scratch)
-        landmark = min(copy.rglob(corpus.landmark), default=None)
-        if landmark is None:
-            raise InputError(f"{source or corpus.url} is not a copy of {corpus.repository}.")
-        for part, table in corpus.convert(landmark.parent, folder).items():
-            write_table(table, folder / f"{part}.csv")
-            log.info("Wrote %s rows to %s", f"{len(table):,}", folder / f"{part}.csv")
-    log.info(corpus.terms)
+    if split not in (None, *SPLITS):
+        raise InputError(f"There is no split {split!r}. {suggestion(str(split), SPLITS)}")
+    published, convert = CORPORA[name]
+    table = convert(published_files(name, published))
+    log.info(published.terms)
+    return (table if split is None else table[table["split"] == split]).reset_index(drop=True)
 
 
-def _download(url: str, folder: Path) -> Path:
-    log.info("Downloading %s", url)
-    archive = folder / "corpus.zip"
-    try:
-        with urllib.request.urlopen(url, timeout=30) as response, archive.open("wb") as file:
-            shutil.copyfileobj(response, file)
-    except OSError as error:
-        raise InputError(
-            f"Cannot download {url} ({error}). Fetch it elsewhere and give it with --source."
-        ) from error
-    return archive
+def write_corpus(name: str, out: PathLike) -> None:
+    """Write `train.csv`, `test.csv` and any pictures to the folder `out`."""
+    table, folder = load_corpus(name), writable_folder(out)
+
+    def copied(picture: Path) -> str:
+        relative = f"images/{picture.parent.name}_{picture.name}"
+        with replacing(folder / relative) as draft:
+            draft.write_bytes(picture.read_bytes())
+        return relative
+
+    if "image" in table:
+        writable_folder(folder / "images")
+        cells = (picture_paths(cell, ".") for cell in table["image"])
+        table["image"] = [SEPARATOR.join(map(copied, paths)) for paths in cells]
+    for split in SPLITS:
+        rows = table[table["split"] == split].drop(columns="split")
+        write_table(rows, folder / f"{split}.csv")
+        log.info("Wrote %s rows to %s", f"{len(rows):,}", folder / f"{split}.csv")

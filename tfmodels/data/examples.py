@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from tfmodels.data.cells import as_text, label_key
 from tfmodels.data.labels import Answers, read_answers
 from tfmodels.data.rows import Rows, check_answerable, picture_digests, read_rows
-from tfmodels.data.splits import ALWAYS_TRAINED, assign_folds, connect, repeat_key
+from tfmodels.data.splits import ALWAYS_TRAINED, assign_folds, connect, first_copies, repeat_key
 from tfmodels.data.table import Table
 from tfmodels.errors import InputError, listing
 from tfmodels.progress import log
 from tfmodels.schema import Schema, Task
 
-_COPIES_SCORED = 3
 _LARGE = 10_000  # rows, from which a tenth is enough to validate on, rather than a fifth
 
 
@@ -33,7 +31,6 @@ class Examples:
         scored: Whether it counts when held out. Of a much repeated row, only a few copies do.
         final: Whether the example may be trained on at all: a validation table's may not.
         corpus: Every text of the training table, labelled or not.
-        unlabelled: The training table's rows that have no label.
     """
 
     rows: Rows
@@ -44,7 +41,6 @@ class Examples:
     scored: np.ndarray
     final: np.ndarray
     corpus: list[str]
-    unlabelled: Rows
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -100,28 +96,18 @@ def read_examples(
     if schema.image is not None and not any(digests):
         raise InputError(f"{table.name} has no picture in {schema.image!r}. Leave out --image.")
     answers = read_answers(table, schema, everything.domains)
-    has_label = _any_labelled(answers)
-    labelled = np.flatnonzero(has_label)
+    labelled = _labelled_rows(answers)
     rows, digests = everything[labelled], digests[labelled]
     answers = {name: each[labelled] for name, each in answers.items()}
     group_cells = table.cells(group) if group else [None] * len(table)
 
     if validation is None:
         shared = [label_key(as_text(group_cells[row]).strip()) or None for row in labelled]
-        repeats = list(zip(map(repeat_key, rows.texts), digests, strict=True))
+        repeats = connect(list(zip(map(repeat_key, rows.texts), digests, strict=True)))
         classes = sparse.hstack([indicator(task, answers[task.name]) for task in schema.tasks])
-        rarest = np.argsort(np.argsort(classes.sum(axis=0), kind="stable"))
-        strata = (classes * (len(rarest) - rarest)).max(axis=1).toarray().ravel()
-        fold = assign_folds(
-            classes.tocsr(),
-            strata * (len(schema.domains) + 1) + rows.domains,
-            connect(repeats, shared),
-            folds or (10 if len(rows) >= _LARGE else 5),
-            seed,
-        )
-        copies = pd.DataFrame({"repeat": connect(repeats), "domain": rows.domains})
-        copies = copies.sample(frac=1, random_state=seed).groupby(["repeat", "domain"]).cumcount()
-        scored = copies.sort_index().to_numpy() < _COPIES_SCORED
+        folds = folds or (10 if len(rows) >= _LARGE else 5)
+        fold = assign_folds(classes, rows.domains, connect(repeats.tolist(), shared), folds, seed)
+        scored = first_copies(repeats, rows.domains, seed)
         final = np.ones(len(rows), bool)
     else:
         extra, extra_digests, extra_answers = _validation_rows(validation, schema)
@@ -144,7 +130,6 @@ def read_examples(
         scored=scored[origins],
         final=final[origins],
         corpus=everything.texts,
-        unlabelled=everything[np.flatnonzero(~has_label)],
     )
 
 
@@ -157,8 +142,8 @@ def indicator(task: Task, answers: Answers) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows), "float32"), (rows, answers.targets[rows])), shape)
 
 
-def _any_labelled(answers: dict[str, Answers]) -> np.ndarray:
-    return np.any([each.labelled for each in answers.values()], axis=0)
+def _labelled_rows(answers: dict[str, Answers]) -> np.ndarray:
+    return np.flatnonzero(np.any([each.labelled for each in answers.values()], axis=0))
 
 
 def _validation_rows(table: Table, schema: Schema) -> tuple[Rows, np.ndarray, dict[str, Answers]]:
@@ -170,7 +155,7 @@ def _validation_rows(table: Table, schema: Schema) -> tuple[Rows, np.ndarray, di
         if unseen := answers[task.name].unseen:
             log.warning("%s has labels that training lacks: %s.", table.name, listing(unseen))
         answers[task.name] = answers[task.name].without_unseen(task)
-    usable = np.flatnonzero(_any_labelled(answers))
+    usable = _labelled_rows(answers)
     if not len(usable):
         columns = listing([task.column for task in schema.tasks])
         raise InputError(f"{table.name} has none of the training table's labels in {columns}.")

@@ -10,6 +10,7 @@ from scipy import sparse
 
 ALWAYS_TRAINED = -1
 
+_COPIES_SCORED = 3
 # Beside letters and digits, accents, vowel signs and emoji are kept.
 _NOT_A_WORD = re.compile(r"[^\w\u0300-\u036f\u0900-\u0eff\u2600-\u27bf\U0001f000-\U0001faff]+|_")
 
@@ -34,22 +35,25 @@ def connect(*keys: Sequence[Hashable | None]) -> np.ndarray:
 
 
 def assign_folds(
-    classes: sparse.csr_array, strata: np.ndarray, groups: np.ndarray, folds: int, seed: int
+    classes: sparse.csr_array, domains: np.ndarray, groups: np.ndarray, folds: int, seed: int
 ) -> np.ndarray:
     """Give each row a fold, or `ALWAYS_TRAINED`.
 
-    A group stays whole, each stratum is spread evenly, and no fold holds all of a class.
+    A group stays whole, and no fold holds all of a class. Rows are spread evenly by their rarest
+    class, and within that by domain.
 
     Args:
         classes: Which classes of all tasks each row has, shape (rows, classes).
-        strata: A number for each row. Rows that are alike should have near numbers.
+        domains: Their domain ids.
         groups: From `connect`.
         folds: How many to make.
         seed: Decides the rest.
     """
     generator = np.random.default_rng(seed)
     _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
-    dealt = np.lexsort((generator.random(len(first)), strata[first]))
+    rank = np.argsort(np.argsort(classes.sum(axis=0), kind="stable"))
+    rarest = (classes * (len(rank) - rank)).max(axis=1).toarray().ravel()
+    dealt = np.lexsort((generator.random(len(first)), domains[first], rarest[first]))
     fold_of_group = np.empty(len(first), int)
     fold_of_group[dealt] = np.arange(len(first)) % folds
 
@@ -58,3 +62,9 @@ def assign_folds(
         if len(set(fold_of_group[groups[rows]])) == 1:
             fold_of_group[groups[rows[0]]] = ALWAYS_TRAINED
     return fold_of_group[groups]
+
+
+def first_copies(repeats: np.ndarray, domains: np.ndarray, seed: int) -> np.ndarray:
+    """A mask of a few copies of each row in each domain. All of them could swamp a fold."""
+    rows = pd.DataFrame({"repeat": repeats, "domain": domains}).sample(frac=1, random_state=seed)
+    return rows.groupby(["repeat", "domain"]).cumcount().sort_index().to_numpy() < _COPIES_SCORED

@@ -40,9 +40,12 @@ class Table:
         if positions:
             return self.frame.iloc[:, positions[0]].tolist()
         if required:
-            hint = suggestion(column, map(str, self.frame.columns))
-            raise InputError(f"{self.name} has no column {column!r}. {hint}")
+            raise self.missing(column)
         return [None] * len(self)
+
+    def missing(self, column: str) -> InputError:
+        hint = suggestion(column, map(str, self.frame.columns))
+        return InputError(f"{self.name} has no column {column!r}. {hint}")
 
     def where(self, row: int, column: str) -> str:
         return f"{self.name}, row {self.row_names[row]}, column {column!r}"

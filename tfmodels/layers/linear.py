@@ -35,9 +35,10 @@ class NgramLinear(keras.Layer):
         self.supports_jit = False
 
         def stored(name: str, dtype: str, *shape: int) -> keras.Variable:
-            return self.add_weight(
-                shape, "zeros", dtype, trainable=False, autocast=False, name=name
-            )
+            with tf.device("CPU"):  # beside the n-grams, which come from strings
+                return self.add_weight(
+                    shape, "zeros", dtype, trainable=False, autocast=False, name=name
+                )
 
         self.keys = stored("keys", "int64", features)
         self.scales = stored("scales", "float16", features)

@@ -25,8 +25,8 @@ class HeldOutLogits:
     """The network's logits for the examples `rows`, by task, from runs that had not seen them."""
 
     rows: np.ndarray
-    with_pictures: dict[str, np.ndarray]
-    without_pictures: dict[str, np.ndarray]
+    whole: dict[str, np.ndarray]
+    text_only: dict[str, np.ndarray]
 
 
 def by_label_set(schema: Schema, task: Task, examples: Examples) -> list[np.ndarray]:
@@ -43,7 +43,7 @@ def network_alone(schema: Schema, task: Task, examples: Examples, network: HeldO
         return blend
     usable = _labelled(schema, task, examples)[network.rows]
     truth = Truth.of(schema, task, examples, network.rows[usable])
-    probabilities = special.expit(network.with_pictures[task.name][usable])
+    probabilities = special.expit(network.whole[task.name][usable])
     return dataclasses.replace(blend, threshold=choose_threshold(probabilities, truth, False))
 
 
@@ -61,40 +61,45 @@ def ensemble(
     for index, each in enumerate(progress(f"Linear members for {task.name}", candidates)):
         folds = [linear.scores(each.fit(seen), task, held_out) for seen, held_out in splits]
         scores[index] = np.concatenate([scores[index, :0], *folds])
-    truth = Truth.of(schema, task, examples, rows)
-    # The network has seen fewer folds, so it is weighed in a second step, on the rows `common`.
+    truth, domains = Truth.of(schema, task, examples, rows), examples.rows.domains[rows]
+    prior = np.array([each.prior for each in candidates])
+    pooled = np.array([not each.per_domain for each in candidates])
     _, common, in_network = np.intersect1d(rows, network.rows, return_indices=True)
-    blended = np.zeros((len(common), len(task.labels)))
 
-    def weigh(among: np.ndarray, logits: np.ndarray, reads_picture: bool) -> np.ndarray:
-        used = np.array([reads_picture or each.reads != "picture" for each in candidates])
-        prior, weights = np.array([each.prior for each in candidates]), np.zeros(len(candidates))
+    def weigh(among: np.ndarray, logits: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """Weights for the network and the `used` candidates, on the rows `among`."""
+        weights = np.zeros(len(candidates))
         weights[used], _, _ = fit_weights(scores[:, among][used], truth[among], prior[used])
-        both = among[common]
-        linear_logits = np.tensordot(weights, scores[:, common[both]], 1)
-        pair = np.stack([logits[in_network[both]], linear_logits])
-        shares, _, _ = fit_weights(pair, truth[common[both]], _SHARES_PRIOR)
-        blended[both] = np.tensordot(shares, pair, 1)
+        # The network has seen fewer folds, so it is weighed in a second step.
+        both = common[among[common]]
+        pair = np.stack([logits[among[common]], np.tensordot(weights, scores[:, both], 1)])
+        shares, _, _ = fit_weights(pair, truth[both], _SHARES_PRIOR)
         return np.append(shares[0], shares[1] * weights)
 
-    def weigh_domains(usable: np.ndarray, logits: np.ndarray, reads_picture: bool) -> np.ndarray:
-        by_set = np.stack([weigh(part[rows] & usable, logits, reads_picture) for part in parts])
-        table, domains = (
-            by_set[np.maximum(task.label_set_by_domain, 0)],
-            examples.rows.domains[rows],
-        )
+    def weigh_domains(usable: np.ndarray, logits: np.ndarray, used: np.ndarray) -> np.ndarray:
+        label_sets = np.maximum(task.label_set_by_domain, 0)
+        table = np.stack([weigh(part[rows] & usable, logits, used) for part in parts])[label_sets]
         for domain in np.flatnonzero(np.bincount(domains[usable]) >= _ROWS_FOR_OWN_WEIGHTS):
-            if domain != NO_DOMAIN and domain not in task.one_sided:
-                table[domain] = weigh(usable & (domains == domain), logits, reads_picture)
+            table[domain] = weigh(usable & (domains == domain), logits, used)
+        if not pooled.all():  # these domains have no members of their own to lean on
+            headless, shared = np.array([NO_DOMAIN, *task.one_sided]), pooled & table.any(0)[1:]
+            for index in np.unique(label_sets[headless]):
+                weights = weigh(parts[index][rows] & usable, logits, shared)
+                table[headless[label_sets[headless] == index]] = weights
         return table
 
-    everyone = np.ones(len(rows), bool)
-    weights = picture_weights = weigh_domains(everyone, network.without_pictures[task.name], False)
+    without, whole = (x[task.name][in_network] for x in (network.text_only, network.whole))
+    pictured = np.array([bool(examples.digests[row]) for row in rows], bool)
+    of_text = np.array([each.reads != "picture" for each in candidates])
+    weights = picture_weights = weigh_domains(np.ones_like(pictured), without, of_text)
     if schema.image:
-        pictured = np.array([bool(examples.digests[row]) for row in rows], bool)
-        picture_weights = weigh_domains(pictured, network.with_pictures[task.name], True)
+        picture_weights = weigh_domains(pictured, whole, np.ones_like(of_text))
 
-    scale, rule = _multi_label_rule(blended, truth[common]) if task.multi_label else (1.0, {})
+    scale, rule = 1.0, dict[str, float]()
+    if task.multi_label:
+        applied = np.where(pictured[:, None], picture_weights[domains], weights[domains])[common]
+        blended = np.einsum("rm,mrl->rl", applied, np.concatenate([whole[None], scores[:, common]]))
+        scale, rule = _multi_label_rule(blended, truth[common])
     kept = np.append(True, (weights + picture_weights).any(axis=0)[1:])
     final = np.flatnonzero(examples.final)
     members = [each.fit(final) for each, keep in zip(candidates, kept[1:], strict=True) if keep]

@@ -54,6 +54,7 @@ class Candidate:
     prior: float
     problem: Problem
     solve: Callable[[Problem], keras.Layer]
+    per_domain: bool = False
 
     def fit(self, rows: np.ndarray) -> Member:
         return Member(
@@ -137,7 +138,9 @@ class LinearMembers:
         for view, per_domain, prior in recipes:
             groups = apart if per_domain else task.label_set_by_domain
             solve = partial(fit_ngrams, self._ngrams[view.unit], domains, groups, view, budget)
-            candidates.append(Candidate(view.unit, level, prior * trust, problem, solve))
+            candidates.append(
+                Candidate(view.unit, level, prior * trust, problem, solve, per_domain)
+            )
         for name in self.summaries:
             having = problem[self._having[name][problem.rows]]
             solve = partial(fit_dense, self._features[name])

@@ -20,8 +20,9 @@ demo: $(INSTALLED)
 	$(BIN)/tfmodels predict scratch/demo.keras $(SAMPLE)/test.csv --out scratch/demo.csv
 	head -n 6 scratch/demo.csv
 
+# One thread for each worker: threads that spin while they wait would starve the other.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -17,8 +17,10 @@ from sklearn.metrics import f1_score
 
 import tfmodels
 from tfmodels.data.pipeline import gather, sorted_batches
+from tfmodels.data.reading import read_table
 from tfmodels.data.rows import picture_digests, read_rows
-from tfmodels.evaluation.predictions import choose, prediction_frame
+from tfmodels.evaluation.confidence import calibration_error, reliability
+from tfmodels.evaluation.predictions import prediction_frame
 from tfmodels.layers import OnRows, WordPiece
 from tfmodels.training.cache import FeatureCache
 from tfmodels.training.precision import frozen_policy
@@ -54,7 +56,11 @@ def runs(table: pd.DataFrame) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
 
 
 def predict_from_cache(classifier: tfmodels.Classifier, table: pd.DataFrame) -> pd.DataFrame:
-    model, schema, source = classifier.keras_model, classifier.schema, classifier.read(table)
+    model, schema, source = (
+        classifier.keras_model,
+        classifier.schema,
+        read_table(table, image_root=classifier.image_root),
+    )
     rows, policy = read_rows(source, schema), frozen_policy("auto")
     taps, inputs = dict(model.input), {"text": np.array(rows.texts, object)}
     for layer in model.layers:
@@ -75,7 +81,7 @@ def predict_from_cache(classifier: tfmodels.Classifier, table: pd.DataFrame) -> 
     batches = sorted_batches(np.zeros(len(rows)), 64)
     outputs = [rest(gather(inputs, batch)) for batch in batches]
     found = {name: np.concatenate([each[name] for each in outputs]) for name in model.output}
-    return prediction_frame(schema, choose(schema, found, {})).set_axis(table.index)
+    return prediction_frame(schema, found, {}).set_axis(table.index)
 
 
 def answers(name: str, configuration: str, train: pd.DataFrame, test: pd.DataFrame, root) -> dict:
@@ -113,6 +119,8 @@ def measure(name: str, configuration: str) -> None:
         predicted = pd.concat(run[how] for run in found)
         truth, leaves = table.loc[predicted.index, levels[-1]], predicted[f"{levels[-1]}_predicted"]
         paths = predicted.filter(like="_predicted").itertuples(index=False, name=None)
+        confidence = predicted.get(f"{levels[-1]}_confidence")
+        bins = None if confidence is None else reliability(confidence, truth == leaves)
         results.append(
             {
                 "bank": name,
@@ -121,6 +129,7 @@ def measure(name: str, configuration: str) -> None:
                 "accuracy": 100 * (truth == leaves).mean(),
                 "macro_f1": 100 * f1_score(truth, leaves, average="macro"),
                 "impossible_pairs": sum(len(p) > 1 and p not in real_paths for p in paths),
+                "calibration_error": None if bins is None else 100 * calibration_error(bins),
             }
         )
     record("exams", results, ["bank", "model"])

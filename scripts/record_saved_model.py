@@ -15,7 +15,7 @@ import pandas as pd
 
 import tfmodels
 from tfmodels.layers import DecodePicture
-from tfmodels.layers.decide import FORMAT_VERSION
+from tfmodels.schema import FORMAT_VERSION
 
 ROOT = Path(__file__).parent.parent
 OUT = ROOT / "tests" / "saved_models"
@@ -29,10 +29,10 @@ def tiny_vgg16(source):
 
 def record(name, classifier, table):
     path = OUT / f"format-{FORMAT_VERSION}-{name}.keras"
-    classifier.fit(table, out=path)
-    found = classifier.predict_proba(table[:4])
+    classifier.save(path)
+    found = classifier.predict_proba(table)
     expected = {
-        "rows": json.loads(table[:4].to_json(orient="records")),
+        "rows": json.loads(table.to_json(orient="records")),
         "labels": tfmodels.labels(classifier),
         "probabilities": {task: each.to_numpy().tolist() for task, each in found.items()},
     }
@@ -48,7 +48,14 @@ def main():
     reviews["tags"] = reviews["sentiment"] + "|" + reviews["category"]
     columns = {"label": "sentiment", "multi_label": "tags", "domain": "category"}
     options = {"units": 2, "filters": 2}
-    record("reviews", tfmodels.Classifier("review", **columns, options=options, epochs=2), reviews)
+    with (
+        mock.patch("tfmodels.training.ensemble._ROWS_FOR_AN_EXIT", 10),
+        mock.patch("tfmodels.training.ensemble.choose_exit", lambda quick, full: 0.6),
+    ):
+        classifier = tfmodels.Classifier("review", **columns, options=options, epochs=2)
+        classifier.fit(reviews.query("category != 'books'"))
+    classifier.extend(reviews.assign(long=reviews["review"].str.len() > 70), label="long")
+    record("reviews", classifier, reviews[:12])
 
     folder = ROOT / "datasets" / "questions"
     with (
@@ -65,7 +72,8 @@ def main():
             options={"filters": 2},
             epochs=2,
         )
-        record("questions", classifier, pd.read_csv(folder / "train.csv"))
+        questions = pd.read_csv(folder / "train.csv")
+        record("questions", classifier.fit(questions), questions[:4])
 
 
 if __name__ == "__main__":

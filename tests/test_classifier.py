@@ -7,7 +7,6 @@ import pytest
 import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tfmodels
 from tfmodels import InputError
@@ -63,14 +62,6 @@ def test_an_unseen_domain_gets_the_shared_head_and_is_named(review_model, caplog
     np.testing.assert_allclose(
         probabilities(review_model, table[["review"]])[0], found[0], atol=1e-6
     )
-
-
-def test_tensorboard_gets_each_tasks_loss_and_accuracy(review_run):
-    classifier, folder = review_run
-    for run in ("train", "validation"):
-        events = EventAccumulator(str(folder / "logs" / run), {"tensors": 0}).Reload()
-        assert sorted(events.Tags()["tensors"]) == ["sentiment/accuracy", "sentiment/loss"]
-        assert len(events.Tensors("sentiment/loss")) == len(classifier.history)
 
 
 def test_validation_decides_when_to_stop(review_model):

@@ -83,12 +83,12 @@ def test_mistakes_are_reported_before_tensorflow_is_loaded(flags, message, datas
 
 
 def test_a_mistake_is_one_line_even_after_tensorflow_has_started(review_file, tmp_path):
-    (tmp_path / "new.csv").write_text("reviews\nfine\n")
+    (tmp_path / "new.csv").write_text("review,category,sentiment_predicted\nfine,books,x\n")
     command = [sys.executable, "-m", "tfmodels", "predict", review_file, "new.csv"]
     environment = {name: x for name, x in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (2, "")
-    assert result.stderr.startswith("tfmodels: new.csv has no column 'review'.")
+    assert result.stderr.startswith("tfmodels: new.csv already has a column")
     assert result.stderr.count("\n") == 1
 
 
@@ -97,3 +97,25 @@ def test_each_flag_of_train_is_a_keyword():
     flags = {action.dest for action in train._actions} - {"help"}
     takers = (tfmodels.Classifier, tfmodels.Classifier.fit)
     assert flags == {name for x in takers for name in inspect.signature(x).parameters} - {"self"}
+
+
+def test_the_other_commands(run, review_file, datasets, tmp_path):
+    train, test = datasets / "reviews" / "train.csv", datasets / "reviews" / "test.csv"
+    flags = ["--top-k", 2, "--min-confidence", 0.9]
+    predicted = pd.read_csv(io.StringIO(run("predict", review_file, test, *flags)[1]))
+    assert predicted["sentiment_predicted"].isna().equals(predicted["sentiment_confidence"] < 0.9)
+    assert predicted["sentiment_predicted_2"].notna().all()
+
+    assert run("explain", review_file, test)[1].startswith("row,column,predicted,probability,word")
+    assert run("explain", review_file, test, "--out", tmp_path / "why.html")[0] == 0
+    assert "<h4>Row 2</h4>" in (tmp_path / "why.html").read_text(encoding="utf-8")
+    assert run("audit", train, "--text", "review", "--label", "sentiment")[1].startswith("row,")
+
+    pd.read_csv(test).eval("about = category").to_csv(tmp_path / "new.csv", index=False)
+    model = tmp_path / "m.keras"
+    assert (
+        run("extend", review_file, tmp_path / "new.csv", "--label", "about", "--out", model)[0] == 0
+    )
+    assert list(json.loads(run("info", model, "--json")[1])["tasks"]) == ["sentiment", "about"]
+    assert run("export", model, "--out", tmp_path / "served")[0] == 0
+    assert (tmp_path / "served" / "1" / "saved_model.pb").exists()

@@ -53,6 +53,32 @@ def test_the_saved_file_is_the_whole_model(bank, questions, datasets, tmp_path):
 
 
 @pytest.mark.hub
+def test_a_picture_model_explains_audits_extends_and_exports(bank, questions, datasets, tmp_path):
+    bank.save(tmp_path / "bank.keras")
+    classifier = tfmodels.load(tmp_path / "bank.keras")
+    classifier.image_root = datasets / "questions"
+    table = questions.groupby(questions["picture"].isna()).head(4).sort_values("picture")
+    explanation = classifier.explain(table[3:5])
+    np.testing.assert_allclose(explanation.regions.sum(axis=(1, 2)), [1, 0], atol=1e-5)
+    assert explanation._repr_html_().count("<img") == 1
+    assert set(explanation.words["column"]) == {"area", "topic"}
+    assert set(classifier.audit(questions[:24])["column"]) <= {"area", "topic"}
+
+    before = classifier.predict(table)
+    classifier.extend(table.assign(drawn=table["picture"].notna()), label="drawn")
+    after = classifier.predict(table)
+    assert after[before.columns].equals(before)
+    assert after["drawn_predicted"].equals(table["picture"].notna())
+
+    exported = tf.saved_model.load(classifier.export(tmp_path / "served"))
+    pictures = [tfmodels.read_picture(cell, classifier.image_root) for cell in table["picture"]]
+    served = exported.signatures["serving_default"](
+        text=tf.constant(table[COLUMNS["text"]].agg(" ".join, axis=1)), image=tf.constant(pictures)
+    )
+    np.testing.assert_allclose(served["topic_confidence"], after["topic_confidence"], atol=1e-5)
+
+
+@pytest.mark.hub
 def test_frozen_networks_ran_once_for_each_distinct_input(bank, questions, cache_dir):
     texts = len(questions) + questions["stem"].nunique()  # whole, and the stem alone
     assert len(list(cache_dir.glob("regions-*/*.npy"))) == questions["picture"].count()

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 import tfmodels
 from tfmodels import InputError
-from tfmodels.layers.decide import FORMAT_VERSION
+from tfmodels.schema import FORMAT_VERSION
 
 PLAIN_KERAS = """
 import json, sys

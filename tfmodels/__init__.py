@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import wrapt
 
 from tfmodels.errors import InputError
+from tfmodels.startup import start_tensorflow
 
 if TYPE_CHECKING:
     from tfmodels.classifier import Classifier, labels, load
@@ -40,6 +41,8 @@ def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(importlib.import_module(f"tfmodels.{_HOMES[name]}"), name)
     if name in _PACKAGES:
+        if name != "data":
+            start_tensorflow()
         return importlib.import_module(f"tfmodels.{name}")
     raise AttributeError(f"module 'tfmodels' has no attribute {name!r}")
 

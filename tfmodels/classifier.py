@@ -5,11 +5,10 @@ TensorFlow takes seconds to import, so it is imported only once a table has pass
 
 from __future__ import annotations
 
-import dataclasses
-import math
-import os
+import contextlib
+import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,29 +16,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-import tfmodels
+from tfmodels import configuration
+from tfmodels.card import Card, read_card
 from tfmodels.data.examples import Examples, read_examples
+from tfmodels.data.growth import grow
 from tfmodels.data.inference import Columns, column_names, infer_schema
 from tfmodels.data.labels import read_answers, read_labels
 from tfmodels.data.reading import TableLike, read_table
 from tfmodels.data.rows import Rows, check_answerable, picture_digests, read_rows
 from tfmodels.data.table import Table
-from tfmodels.errors import InputError, listing, suggestion
-from tfmodels.evaluation.predictions import Choices, choose, prediction_frame
+from tfmodels.errors import InputError, listing
+from tfmodels.evaluation.predictions import choose, prediction_frame
 from tfmodels.evaluation.report import Report, make_report
 from tfmodels.files import PathLike, check_writable, writable_folder
 from tfmodels.progress import log
 from tfmodels.schema import Label, Schema
+from tfmodels.startup import start_tensorflow
 
 if TYPE_CHECKING:
     import keras
 
-    from tfmodels.serving import Runner
-    from tfmodels.training.settings import Settings
-
-PRECISIONS = ("auto", "float32", "mixed_float16", "mixed_bfloat16")
-
-_ROLES = ("text", "label", "domain", "hierarchy", "multi_label", "image")
+    from tfmodels.evaluation.explanation import Explanation
+    from tfmodels.serving import Trained
 
 
 @dataclass(eq=False)
@@ -93,7 +91,7 @@ class Classifier:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self._runner: Runner | None = None
+        self._trained: Trained | None = None
 
     def fit(
         self,
@@ -113,27 +111,25 @@ class Classifier:
             table: The training rows. Those without a label still teach the embeddings.
             validation: Rows to validate on; by default, some of `table` are held out.
             group: A column. Rows that share a value in it are held out together.
-            out: Where to save the model, which is checked before training starts.
+            out: Where to save the model, which is checked before training starts. Until then,
+                a hidden folder beside it lets the same call continue after a kill.
             log_dir: A folder for TensorBoard.
             cache_dir: Keeps the features of frozen BERT and VGG16 for later runs.
             image_root: Where picture paths start, whatever the kind of table.
             encoding: Of a text file.
         """
-        self._check_settings()
+        configuration.check_settings(self)
         if out is not None:
             _check_model_path(out)
-        roles = {name: getattr(self, name) for name in _ROLES}
-        columns = column_names(*roles.values())
-        source = self._read(table, columns, image_root, encoding)
-        schema = infer_schema(source, **roles)
-        held_out = None
+        source = self._read(table, self._columns, image_root, encoding)
+        schema = infer_schema(source, **self._roles)
         if validation is not None:
-            held_out = self._read(validation, columns, image_root, encoding)
+            validation = self._read(validation, self._columns, image_root, encoding)
         plain = self.preset == "paper"
         examples = read_examples(
             source,
             schema,
-            validation=held_out,
+            validation=validation,
             group=None if group is None else str(group),
             shorten=not plain,
             folds=10 if plain else None,
@@ -142,52 +138,137 @@ class Classifier:
         logs = None if log_dir is None else writable_folder(log_dir)
         cache = None if cache_dir is None else writable_folder(cache_dir)
 
-        from tfmodels.assemble import assemble
-        from tfmodels.serving import Runner
-        from tfmodels.training.fit import fit
-        from tfmodels.training.precision import building
+        with _workplace(out) as folder, _building(self.seed):
+            from tfmodels.training.finish import train
 
-        with tempfile.TemporaryDirectory() as scratch, building(int(self.seed)):
-            settings = self._settings(examples, logs, cache or Path(scratch))
+            checkpoints = None if out is None else folder
+            settings = configuration.resolve(self, examples, cache or folder, checkpoints)
             log.info(_overview(schema, examples))
-            parts, history = fit(schema, examples, settings)
-            card = {"version": tfmodels.__version__, "settings": self._saved(), "history": history}
-            self._runner = Runner(assemble(parts, card))
+            card = {
+                "settings": configuration.as_data(self),
+                "used": configuration.as_used(self, settings),
+                "versions": configuration.versions(),
+            }
+            self._trained = train(schema, examples, settings, card, logs)
+            if out is not None:
+                self.save(out)
+        return self
+
+    def extend(
+        self,
+        table: TableLike,
+        *,
+        label: Columns = None,
+        hierarchy: Columns = None,
+        multi_label: Columns = None,
+        out: PathLike | None = None,
+        image_root: PathLike | None = None,
+        encoding: str = "utf-8",
+    ) -> Classifier:
+        """Learn the table's new domains, and the new label columns that are named.
+
+        What the model already predicts for its own domains stays exactly as it is. `out` is where
+        to save the result.
+        """
+        added = {"label": label, "hierarchy": hierarchy, "multi_label": multi_label}
+        if out is not None:
+            _check_model_path(out)
+        columns = column_names(self.schema.columns, *added.values())
+        source = self._read(table, columns, image_root, encoding)
+        schema, source = grow(self.schema, source, **added)
+        examples = read_examples(source, schema, seed=self.seed)
+        with _workplace(None) as folder, _building(self.seed):
+            from tfmodels.training.finish import train_further
+
+            log.info(_overview(schema, examples))
+            settings = dict(self._fitted.card["settings"])
+            for role, names in added.items():
+                if names is not None:
+                    settings[role] = list(column_names(settings[role], names))
+            card = self._fitted.card | {"settings": settings, "versions": configuration.versions()}
+            self._trained = train_further(self._fitted, schema, examples, card, folder)
+        for role in added:
+            setattr(self, role, settings[role])
         if out is not None:
             self.save(out)
         return self
 
-    def predict(
+    def audit(
         self,
-        table: TableLike | Table,
+        table: TableLike,
         *,
+        group: str | None = None,
+        cache_dir: PathLike | None = None,
         image_root: PathLike | None = None,
         encoding: str = "utf-8",
     ) -> pd.DataFrame:
-        """`COL_predicted` and `COL_confidence` for each label column, with the table's index."""
-        source = self.read(table, image_root, encoding)
-        return prediction_frame(self.schema, self._choose(source)[1]).set_axis(source.frame.index)
+        """The labels that are most likely wrong, and repeats that disagree, likeliest first.
+
+        It needs no trained model. The arguments are those of `fit`.
+        """
+        configuration.check_settings(self)
+        source = self._read(table, self._columns, image_root, encoding)
+        schema = infer_schema(source, **self._roles)
+        group = None if group is None else str(group)
+        examples = read_examples(
+            source, schema, group=group, shorten=False, folds=5, seed=self.seed
+        )
+        cache = None if cache_dir is None else writable_folder(cache_dir)
+        with _workplace(None) as folder, _building(self.seed):
+            from tfmodels.training.audit import audit
+            from tfmodels.training.encoding import frozen_encoders, network_inputs
+
+            if self._trained is None:
+                encoders = frozen_encoders(schema, configuration.resolve(self, examples, folder))
+            else:
+                encoders = self._trained.parts.encoders
+            inputs = network_inputs(encoders, examples, cache or folder, self.precision)
+            return audit(source, schema, examples, encoders, inputs)
+
+    def predict(
+        self,
+        table: TableLike,
+        *,
+        min_confidence: float = 0.0,
+        top_k: int = 1,
+        image_root: PathLike | None = None,
+        encoding: str = "utf-8",
+    ) -> pd.DataFrame:
+        """`COL_predicted` and `COL_confidence` for each label column, with the table's index.
+
+        A prediction is left empty below `min_confidence`. With `top_k`, the runners-up follow as
+        `COL_predicted_2`, `COL_confidence_2` and so on.
+        """
+        configuration.check_whole("top_k", top_k, least=1)
+        if not 0 <= min_confidence <= 1:
+            raise InputError(f"min_confidence must be from 0 to 1, not {min_confidence!r}.")
+        source, rows = self._rows(table, image_root, encoding)
+        found, thresholds = self._fitted.probabilities(rows), self._fitted.thresholds
+        frame = prediction_frame(self.schema, found, thresholds, min_confidence, top_k)
+        return frame.set_axis(source.frame.index)
 
     def predict_proba(
         self, table: TableLike, *, image_root: PathLike | None = None, encoding: str = "utf-8"
     ) -> dict[str, pd.DataFrame]:
         """For each label column, a DataFrame whose columns are its labels."""
-        source = self.read(table, image_root, encoding)
-        _, probabilities = self._probabilities(source)
+        source, rows = self._rows(table, image_root, encoding)
+        found = self._fitted.probabilities(rows)
         return {
-            name: pd.DataFrame(probabilities[name], source.frame.index, pd.Index(names, object))
-            for name, names in labels(self.keras_model).items()
+            task.name: pd.DataFrame(
+                found[task.name], source.frame.index, pd.Index(task.labels, object)
+            )
+            for task in self.schema.tasks
         }
 
     def evaluate(
         self, table: TableLike, *, image_root: PathLike | None = None, encoding: str = "utf-8"
     ) -> Report:
         """Score the predictions for the table's labelled rows."""
-        source, schema = self.read(table, image_root, encoding), self.schema
+        (source, rows), schema = self._rows(table, image_root, encoding), self.schema
         columns = [task.column for task in schema.tasks]
         if not any(map(source.has, columns)):
             raise source.missing(columns[0])
-        rows, choices = self._choose(source)
+        choices = choose(schema, self._fitted.probabilities(rows), self._fitted.thresholds)
         domains = None
         if schema.domain is not None and source.has(schema.domain):
             domains = read_labels(source, schema.domain)
@@ -196,20 +277,43 @@ class Classifier:
             raise InputError(f"{source.name} has no label in {listing(columns)} to compare with.")
         return report
 
+    def explain(
+        self, table: TableLike, *, image_root: PathLike | None = None, encoding: str = "utf-8"
+    ) -> Explanation:
+        """The words that moved each prediction, and the regions of each picture attended to."""
+        source, rows = self._rows(table, image_root, encoding)
+
+        from tfmodels.evaluation.explanation import explain
+
+        return explain(self._fitted, source, rows)
+
+    def embed(
+        self, table: TableLike, *, image_root: PathLike | None = None, encoding: str = "utf-8"
+    ) -> np.ndarray:
+        """The vector that the network's heads read, for each row. Compare them by cosine."""
+        _, rows = self._rows(table, image_root, encoding)
+        return self._fitted.features(rows)["features"]
+
     def save(self, path: PathLike) -> None:
         """Write the whole model as one `.keras` file."""
+        _check_model_path(path)
+        model = self.keras_model
+
         from tfmodels.saving import save_model
 
-        _check_model_path(path)
-        save_model(self.keras_model, path)
+        save_model(model, path)
 
-    def read(
-        self, table: TableLike | Table, image_root: PathLike | None = None, encoding: str = "utf-8"
-    ) -> Table:
-        """Open a table as `predict` does."""
-        if isinstance(table, Table):
-            return table
-        return self._read(table, self.schema.columns, image_root, encoding)
+    def export(self, folder: PathLike) -> Path:
+        """Write a TensorFlow Serving model as `folder/1`, or the next version. Gives its path."""
+        trained = self._fitted
+
+        from tfmodels.exporting import export
+
+        return export(trained, folder)
+
+    def info(self) -> Card:
+        """The model card: inputs, tasks, labels, settings, validation scores and versions."""
+        return Card(self.schema, self._fitted.card)
 
     @property
     def keras_model(self) -> keras.Model:
@@ -223,14 +327,24 @@ class Classifier:
     @property
     def history(self) -> pd.DataFrame:
         """The network's training and validation figures, one row an epoch."""
-        history = pd.DataFrame(self._fitted.decide.card["history"])
-        return history.set_axis(pd.RangeIndex(1, len(history) + 1, name="epoch"))
+        return self.info().history
+
+    def _repr_html_(self) -> str | None:
+        return None if self._trained is None else self.info()._repr_html_()
 
     @property
-    def _fitted(self) -> Runner:
-        if self._runner is None:
+    def _fitted(self) -> Trained:
+        if self._trained is None:
             raise InputError("This classifier is not trained yet. Call fit, or use tfmodels.load.")
-        return self._runner
+        return self._trained
+
+    @property
+    def _roles(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in configuration.ROLES}
+
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        return column_names(*self._roles.values())
 
     def _read(
         self, table: TableLike, columns: Sequence[str], image_root: PathLike | None, encoding: str
@@ -239,92 +353,26 @@ class Classifier:
             image_root = self.image_root
         return read_table(table, columns, encoding, image_root)
 
-    def _probabilities(self, table: Table) -> tuple[Rows, dict[str, np.ndarray]]:
-        rows = read_rows(table, self.schema)
-        check_answerable(table, self.schema, rows)
+    def _rows(
+        self, table: TableLike, image_root: PathLike | None, encoding: str
+    ) -> tuple[Table, Rows]:
+        """A table to be answered, checked."""
+        source = self._read(table, self.schema.columns, image_root, encoding)
+        rows = read_rows(source, self.schema)
+        check_answerable(source, self.schema, rows)
         if any(rows.pictures):
-            picture_digests(table, self.schema.image, rows.pictures)
-        return rows, self._fitted.probabilities(rows)
-
-    def _choose(self, table: Table) -> tuple[Rows, dict[str, Choices]]:
-        rows, probabilities = self._probabilities(table)
-        return rows, choose(self.schema, probabilities, self._fitted.thresholds)
-
-    def _check_settings(self) -> None:
-        for name, least in [("epochs", 1), ("batch_size", 1), ("max_tokens", 1), ("seed", 0)]:
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, int | np.integer) and value >= least):
-                raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
-        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
-            raise InputError(f"learning_rate must be above 0, not {self.learning_rate!r}.")
-        if self.precision not in PRECISIONS:
-            hint = suggestion(self.precision, PRECISIONS)
-            raise InputError(f"There is no precision {self.precision!r}. {hint}")
-        if self.fine_tune and self.encoder is None:
-            raise InputError("--fine-tune trains an encoder. Name one with --encoder.")
-        if self.vectors is not None and self.encoder is not None:
-            raise InputError("An encoder replaces word vectors. Give --encoder or --vectors.")
-
-    def _settings(self, examples: Examples, log_dir: Path | None, cache_dir: Path) -> Settings:
-        from tfmodels.models.zoo import checked_options, look_up
-        from tfmodels.pretrained.vgg16 import IMAGENET_WEIGHTS
-        from tfmodels.training.settings import FINE_TUNING_RATE, Settings
-
-        name = self.model or ("mtl_rc" if self.image is None else "coattention")
-        entry, preset = look_up(name, self.preset)
-        if self.image is not None and preset.plain and not entry.reads_pictures:
-            raise InputError(f"The paper's {name} reads no pictures. Leave out --image.")
-        rate = self.learning_rate or (FINE_TUNING_RATE if self.fine_tune else preset.learning_rate)
-        large = len(examples) >= 50_000  # larger batches are quicker, once there are steps enough
-        return Settings(
-            builder=entry.builder,
-            options={**preset.options, **checked_options(entry.builder, self.options or {})},
-            plain=preset.plain,
-            width=preset.width,
-            max_tokens=int(self.max_tokens or preset.max_tokens),
-            max_encoder_tokens=int(self.max_tokens or preset.max_encoder_tokens),
-            learning_rate=preset.learning_rate if self.fine_tune and not preset.plain else rate,
-            encoder_rate=rate,
-            batch_size=int(self.batch_size or preset.batch_size or (64 if large else 16)),
-            epochs=self.epochs,
-            seed=int(self.seed),
-            precision=self.precision,
-            encoder=None if self.encoder is None else os.fspath(self.encoder),
-            fine_tune=self.fine_tune,
-            image_encoder=os.fspath(self.image_encoder or IMAGENET_WEIGHTS),
-            vectors=self.vectors,
-            log_dir=log_dir,
-            cache_dir=cache_dir,
-        )
-
-    def _saved(self) -> dict[str, Any]:
-        """The settings as plain data, without the paths of this machine."""
-
-        def plain(name: str, value: Any) -> Any:
-            if name in _ROLES and value is not None:
-                names = column_names(value)
-                return names[0] if len(names) == 1 else names
-            if name in ("encoder", "image_encoder", "vectors") and value is not None:
-                path = Path(value).expanduser()
-                return path.absolute().name if path.exists() else os.fspath(value)
-            if name == "options":
-                return {key: np.asarray(each).tolist() for key, each in (value or {}).items()}
-            return value.item() if isinstance(value, np.generic) else value
-
-        names = [field.name for field in dataclasses.fields(self) if field.name != "image_root"]
-        return {name: plain(name, getattr(self, name)) for name in names}
+            picture_digests(source, self.schema.image, rows.pictures)
+        return source, rows
 
 
 def load(path: PathLike) -> Classifier:
     """Open a saved classifier. This needs no network, and runs no code from the file."""
-    from tfmodels.saving import load_model
-    from tfmodels.serving import Runner
-    from tfmodels.training.precision import building
+    classifier = Classifier(**read_card(path).facts["settings"])
+    with _building(seed=0):
+        from tfmodels.saving import load_model
+        from tfmodels.serving import Trained
 
-    with building(seed=0):
-        runner = Runner(load_model(path))
-    classifier = Classifier(**runner.decide.card["settings"])
-    classifier._runner = runner
+        classifier._trained = Trained(load_model(path))
     return classifier
 
 
@@ -336,6 +384,31 @@ def labels(model: keras.Model | Classifier) -> dict[str, list[Label]]:
     return {task.name: list(task.labels) for task in schema.tasks}
 
 
+def _building(seed: int) -> contextlib.AbstractContextManager[None]:
+    start_tensorflow()
+    from tfmodels.training.precision import building
+
+    return building(int(seed))
+
+
+@contextlib.contextmanager
+def _workplace(out: PathLike | None) -> Iterator[Path]:
+    """A folder for features and checkpoints. Beside `out`, it outlasts a run that is cut short."""
+    if out is None:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield Path(scratch)
+        return
+    target = Path(out).expanduser().resolve()
+    folder = writable_folder(target.with_name(f".{target.name}.unfinished"))
+    try:
+        yield folder
+    except InputError:
+        if not any(folder.glob("*.npz")):
+            shutil.rmtree(folder)
+        raise
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 def _check_model_path(path: PathLike) -> None:
     if Path(path).suffix != ".keras":
         raise InputError(f"A model's file name must end in .keras, which {path} does not.")
@@ -344,9 +417,14 @@ def _check_model_path(path: PathLike) -> None:
 
 def _overview(schema: Schema, examples: Examples) -> str:
     rows = len(np.unique(examples.origins[examples.final]))
-    tasks = ", ".join(f"{task.name} ({len(task.labels):,} labels)" for task in schema.tasks)
-    domains = f" in {len(schema.domains):,} domains" if schema.domains else ""
+    tasks = ", ".join(
+        f"{task.name} ({len(task.labels):,} labels)"
+        for task in schema.tasks
+        if examples.answers[task.name].labelled.any()
+    )
+    domains = len(np.unique(examples.rows.domains))
+    where = f" in {domains:,} domains" if domains > 1 else ""
     others = (
         f" and {len(examples.corpus) - rows:,} unlabelled" if len(examples.corpus) > rows else ""
     )
-    return f"Learning {tasks} from {rows:,} labelled{others} rows{domains}."
+    return f"Learning {tasks} from {rows:,} labelled{others} rows{where}."

@@ -19,13 +19,13 @@ def check_writable(path: PathLike) -> None:
         raise InputError(f"Cannot write {path}: it is not a file. Give a file name.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {target.parent}. Create it.")
-    with _reported(path):
+    with reported(path):
         tempfile.TemporaryFile(dir=target.parent).close()
 
 
 def writable_folder(path: PathLike) -> Path:
     folder = Path(path).expanduser()
-    with _reported(path):
+    with reported(path):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     return folder
@@ -35,7 +35,7 @@ def writable_folder(path: PathLike) -> Path:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a draft's path. The draft becomes `path` only if the block succeeds."""
     target = Path(path).expanduser().resolve()
-    with _reported(path), tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
+    with reported(path), tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
         draft = Path(folder, target.name)
         yield draft
         if target.exists():
@@ -44,7 +44,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _reported(path: PathLike) -> Iterator[None]:
+def reported(path: PathLike) -> Iterator[None]:
+    """Turn a failure to write `path` into a message."""
     try:
         yield
     except OSError as error:

@@ -10,6 +10,7 @@ import numpy as np
 # `None` is the one child of a hierarchy's node that has no named children.
 Label = str | int | float | bool | None
 
+FORMAT_VERSION = 1  # of a saved model
 NO_DOMAIN = 0
 NO_LABEL_SET = -1
 
@@ -67,6 +68,9 @@ class Schema:
     """A model's input columns and its tasks. A hierarchy's tasks run from coarse to fine.
 
     A domain's id is its position in `domains` plus one; `NO_DOMAIN` is a missing or unseen one.
+    With `needs_domain`, training met unrelated label sets, so only a known domain is answered.
+    The last domains may be from `extend`, and have `stand_ins`: the ids that older members take
+    them for.
     """
 
     text: tuple[str, ...]
@@ -74,6 +78,8 @@ class Schema:
     domain: str | None = None
     domains: tuple[str, ...] = ()
     image: str | None = None
+    needs_domain: bool = False
+    stand_ins: tuple[int, ...] = ()
 
     def __getitem__(self, name: str) -> Task:
         return {task.name: task for task in self.tasks}[name]
@@ -89,10 +95,10 @@ class Schema:
         """Whether an output layer holds every domain's head, and so needs each row's domain."""
         return any(task.domain_sets for task in self.tasks)
 
-    @property
-    def needs_domain(self) -> bool:
-        """Whether there are unrelated label sets, so that only a known domain can be answered."""
-        return any(len(task.label_sets) > 1 for task in self.tasks)
+    def ids_among(self, known: int) -> np.ndarray:
+        """For each domain id, what answers for it in a member that knows the first `known` ids."""
+        later = len(self.domains) + 1 - known
+        return np.array([*range(known), *self.stand_ins[len(self.stand_ins) - later :]], "int32")
 
     @property
     def leaves(self) -> tuple[Task, ...]:
@@ -108,6 +114,10 @@ class Schema:
             task = self[task.parent]
             levels.append((task, ancestors))
         return levels
+
+    def tree(self, leaf: Task) -> tuple[Task, ...]:
+        """The levels from the top down to `leaf`."""
+        return tuple(task for task, _ in reversed(self.levels(leaf)))
 
     def paths(self, task: Task) -> list[tuple[Label, ...]]:
         """Each label with its ancestors, from the top. Two nodes may share a name, not a path."""
@@ -137,7 +147,7 @@ class Schema:
             for task in self.tasks
             if task.label_set_by_domain[domain] != NO_LABEL_SET
         ]
-        return dataclasses.replace(self, tasks=tuple(tasks))
+        return dataclasses.replace(self, tasks=tuple(tasks), needs_domain=False)
 
     def _within_domain(self, task: Task, domain: int) -> Task:
         def name(of: Task) -> str:

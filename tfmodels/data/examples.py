@@ -15,6 +15,8 @@ from tfmodels.errors import InputError, listing
 from tfmodels.progress import log
 from tfmodels.schema import Schema, Task
 
+Splits = list[tuple[np.ndarray, np.ndarray]]
+
 _LARGE = 10_000  # rows, from which a tenth is enough to validate on, rather than a fifth
 
 
@@ -26,7 +28,9 @@ class Examples:
         rows: The inputs.
         answers: The labels, for each task.
         digests: Identify each example's picture.
-        origins: The row that each example came from. Those of one row share a fold.
+        origins: The whole example that each one came from. Those of one row share a fold.
+        positions: Where each one stands in its table.
+        repeats: Equal for those of the training table that have the same text and picture.
         folds: The fold that each example is held out in, or `ALWAYS_TRAINED`.
         scored: Whether it counts when held out. Of a much repeated row, only a few copies do.
         final: Whether the example may be trained on at all: a validation table's may not.
@@ -37,6 +41,8 @@ class Examples:
     answers: dict[str, Answers]
     digests: list[str]
     origins: np.ndarray
+    positions: np.ndarray
+    repeats: np.ndarray
     folds: np.ndarray
     scored: np.ndarray
     final: np.ndarray
@@ -50,9 +56,7 @@ class Examples:
         """Whether each example is another one with only its first text column."""
         return self.origins != np.arange(len(self))
 
-    def splits(
-        self, among: np.ndarray, enough: int, parts: Sequence[np.ndarray] = ()
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
+    def splits(self, among: np.ndarray, enough: int, parts: Sequence[np.ndarray] = ()) -> Splits:
         """(training, held-out) examples out of the mask `among`, fold after fold.
 
         They end once `enough` rows are held out, in each of the masks `parts` if there are any.
@@ -100,17 +104,18 @@ def read_examples(
     rows, digests = everything[labelled], digests[labelled]
     answers = {name: each[labelled] for name, each in answers.items()}
     group_cells = table.cells(group) if group else [None] * len(table)
+    repeats = connect(list(zip(map(repeat_key, rows.texts), digests, strict=True)))
 
     if validation is None:
         shared = [label_key(as_text(group_cells[row]).strip()) or None for row in labelled]
-        repeats = connect(list(zip(map(repeat_key, rows.texts), digests, strict=True)))
         classes = sparse.hstack([indicator(task, answers[task.name]) for task in schema.tasks])
         folds = folds or (10 if len(rows) >= _LARGE else 5)
         fold = assign_folds(classes, rows.domains, connect(repeats.tolist(), shared), folds, seed)
         scored = first_copies(repeats, rows.domains, seed)
         final = np.ones(len(rows), bool)
     else:
-        extra, extra_digests, extra_answers = _validation_rows(validation, schema)
+        usable, extra, extra_digests, extra_answers = _validation_rows(validation, schema)
+        labelled, repeats = np.append(labelled, usable), np.append(repeats, -1 - usable)
         final = np.arange(len(rows) + len(extra)) < len(rows)
         fold, scored = np.where(final, ALWAYS_TRAINED, 0), ~final
         rows, digests = rows + extra, np.concatenate([digests, extra_digests])
@@ -126,6 +131,8 @@ def read_examples(
         answers={name: each[origins] for name, each in answers.items()},
         digests=digests[origins].tolist(),
         origins=origins,
+        positions=labelled[origins],
+        repeats=repeats[origins],
         folds=fold[origins],
         scored=scored[origins],
         final=final[origins],
@@ -146,7 +153,9 @@ def _labelled_rows(answers: dict[str, Answers]) -> np.ndarray:
     return np.flatnonzero(np.any([each.labelled for each in answers.values()], axis=0))
 
 
-def _validation_rows(table: Table, schema: Schema) -> tuple[Rows, np.ndarray, dict[str, Answers]]:
+def _validation_rows(
+    table: Table, schema: Schema
+) -> tuple[np.ndarray, Rows, np.ndarray, dict[str, Answers]]:
     rows = read_rows(table, schema)
     check_answerable(table, schema, rows)
     digests = np.array(picture_digests(table, schema.image, rows.pictures))
@@ -159,4 +168,5 @@ def _validation_rows(table: Table, schema: Schema) -> tuple[Rows, np.ndarray, di
     if not len(usable):
         columns = listing([task.column for task in schema.tasks])
         raise InputError(f"{table.name} has none of the training table's labels in {columns}.")
-    return rows[usable], digests[usable], {name: each[usable] for name, each in answers.items()}
+    answers = {name: each[usable] for name, each in answers.items()}
+    return usable, rows[usable], digests[usable], answers

@@ -1,7 +1,7 @@
 """From a table and its columns' roles to a schema."""
 
 import collections
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def column_names(*roles: Any) -> tuple[str, ...]:
 
 
 def infer_schema(
-    table: TableLike | Table,
+    table: TableLike,
     text: Columns,
     label: Columns = None,
     *,
@@ -40,16 +40,20 @@ def infer_schema(
     hierarchy: Columns = None,
     multi_label: Columns = None,
     image: str | None = None,
+    trusted: Collection[str] = (),
 ) -> Schema:
-    """Find a table's labels, domains and hierarchy. The arguments are those of `Classifier`."""
+    """Find a table's labels, domains and hierarchy.
+
+    The arguments are those of `Classifier`. A `trusted` label column is known to be one, however
+    few or many classes it has here.
+    """
     label_columns = column_names(label, hierarchy, multi_label)
     columns = column_names(text, label_columns, domain, image)
     if not column_names(text):
         raise InputError("Name at least one text column, with --text.")
     if not label_columns:
         raise InputError("Name a column to predict, with --label, --hierarchy or --multi-label.")
-    if not isinstance(table, Table):
-        table = read_table(table, columns)
+    table = read_table(table, columns)
     _check_columns(table, columns, column_names(text))
 
     domains: tuple[str, ...] = ()
@@ -63,12 +67,17 @@ def infer_schema(
     tasks += [
         _multi_label_task(table, name, ids, len(domains)) for name in column_names(multi_label)
     ]
+    parents = {task.parent for task in tasks}
+    for task in tasks:
+        if task.column not in trusted and not (task.name in parents and any(task.counts)):
+            _check_classes(table, task)
     return Schema(
         column_names(text),
         tuple(tasks),
         domain=None if domain is None else str(domain),
         domains=domains,
         image=None if image is None else str(image),
+        needs_domain=any(len(task.label_sets) > 1 for task in tasks),
     )
 
 
@@ -140,8 +149,6 @@ def _level_tasks(
         spelling = _spellings(given[depth], column)
         reached = [path[: depth + 1] if len(path) > depth else () for path in paths]
         counts = collections.Counter(filter(None, reached))
-        if column == columns[-1] or not counts:
-            _check_classes(table, column, len(counts), counts.total(), flat=len(columns) == 1)
         childless = above.keys() - {node[:-1] for node in counts}
         nodes = sorted(
             [*counts, *((*node, "") for node in childless)],
@@ -181,7 +188,6 @@ def _level_tasks(
 def _multi_label_task(table: Table, column: str, domains: np.ndarray, domain_count: int) -> Task:
     lists = read_label_lists(table, column)
     spelling = _spellings((label for items in lists for label in items or []), column)
-    _check_classes(table, column, len(spelling), sum(len(items or []) for items in lists), True)
     keys = sorted(spelling, key=_order)
     positions = {key: position for position, key in enumerate(keys)}
     marked = [
@@ -194,7 +200,7 @@ def _multi_label_task(table: Table, column: str, domains: np.ndarray, domain_cou
         name=column,
         column=column,
         labels=tuple(spelling[key] for key in keys),
-        counts=tuple(np.bincount([position for _, position in marked]).tolist()),
+        counts=tuple(np.bincount(np.array([at for _, at in marked], int)).tolist()),
         label_sets=label_sets,
         domain_sets=domain_sets,
         multi_label=True,
@@ -202,11 +208,12 @@ def _multi_label_task(table: Table, column: str, domains: np.ndarray, domain_cou
     )
 
 
-def _check_classes(table: Table, column: str, classes: int, rows: int, flat: bool) -> None:
-    place = f"{table.name}, column {column!r}"
+def _check_classes(table: Table, task: Task) -> None:
+    place = f"{table.name}, column {task.column!r}"
+    classes, rows = np.count_nonzero(task.counts), sum(task.counts)
     if classes == 0:
         raise InputError(f"{place}: every cell is empty. Label some rows, or leave it out.")
-    if classes == 1 and flat:
+    if classes == 1 and task.parent is None:
         raise InputError(f"{place}: there is only one class. Add rows of another.")
     if classes == rows > 1:
         raise InputError(

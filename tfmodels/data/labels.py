@@ -117,7 +117,7 @@ def _multi_label_answers(table: Table, task: Task, applies: np.ndarray) -> Answe
 def _level_answers(
     table: Table, schema: Schema, leaf: Task, applies: np.ndarray
 ) -> dict[str, Answers]:
-    tasks = [task for task, _ in reversed(schema.levels(leaf))]
+    tasks = schema.tree(leaf)
     columns = [task.column for task in tasks]
     given = [read_labels(table, column, required=False) for column in columns]
     nodes = [[tuple(map(label_key, path)) for path in schema.paths(task)] for task in tasks]

@@ -1,7 +1,7 @@
 """Encoded rows to batches of similar length, as `tf.data`."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,7 @@ def make_dataset(
     batch_size: int = 16,
     seed: int = 0,
     draw: Callable[[np.random.Generator], np.ndarray] | None = None,
+    passes: Iterator[int] | None = None,
 ) -> tf.data.Dataset:
     """Batches of `(inputs, targets, weights)` for `fit`, shuffled anew on each pass.
 
@@ -64,11 +65,12 @@ def make_dataset(
         batch_size: Rows in a batch.
         seed: Decides the order of every pass.
         draw: Chooses a pass's rows, always as many. By default, all that have some weight.
+        passes: Numbers the passes, whose order depends on it. By default, from 0.
     """
     lengths = np.array([len(tokens) for tokens in inputs["tokens"]])
     weighted = np.flatnonzero(sum(weights.values()))
     choose = draw or (lambda _: weighted)
-    passes = itertools.count()
+    numbers = passes or itertools.count()
 
     def batch(rows: np.ndarray) -> tuple[Arrays, ...]:
         return tuple(gather(part, rows) for part in (inputs, targets, weights))
@@ -77,7 +79,7 @@ def make_dataset(
     flat_specs = tf.nest.flatten(specs)
 
     def plan() -> tuple[np.ndarray, np.ndarray]:
-        generator = np.random.default_rng([seed, next(passes)])
+        generator = np.random.default_rng([seed, next(numbers)])
         rows = choose(generator)
         batches = shuffled_batches(lengths[rows], batch_size, generator)
         sizes = np.fromiter(map(len, batches), "int64")

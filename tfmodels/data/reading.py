@@ -17,7 +17,7 @@ from tfmodels.data.table import Table, column_key
 from tfmodels.errors import InputError
 from tfmodels.files import PathLike
 
-TableLike: TypeAlias = pd.DataFrame | PathLike
+TableLike: TypeAlias = pd.DataFrame | PathLike | Table
 Records = Sequence[Sequence[Any]]
 Numbered = tuple[pd.DataFrame, Sequence[int]]  # with each row's number in its file
 
@@ -38,6 +38,8 @@ def read_table(
         encoding: Of a text file.
         image_root: Where picture paths start; by default the file's folder, or the current one.
     """
+    if isinstance(source, Table):
+        return source
     if isinstance(source, pd.DataFrame):
         return Table(source, "The table", source.index, Path(image_root or "."))
     if not isinstance(source, str | os.PathLike):

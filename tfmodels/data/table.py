@@ -1,7 +1,7 @@
 """A user's table, and how to point at a place in it."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,15 @@ class Table:
         if required:
             raise self.missing(column)
         return [None] * len(self)
+
+    def with_cells(self, column: str, cells: Sequence[Any]) -> "Table":
+        """A copy in which `column`, present or not, holds `cells`."""
+        frame, values = self.frame.copy(deep=False), pd.Series(cells, self.frame.index, object)
+        if self.has(column):
+            frame.isetitem(self._positions(column)[0], values)
+        else:
+            frame[column] = values
+        return replace(self, frame=frame)
 
     def missing(self, column: str) -> InputError:
         hint = suggestion(column, map(str, self.frame.columns))

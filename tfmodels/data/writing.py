@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,12 +19,10 @@ _XLSX_ROWS, _XLSX_CHARACTERS = 1_048_575, 32_767
 _XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def check_table_path(path: PathLike) -> None:
+def check_table_path(path: PathLike, also: Sequence[str] = ()) -> None:
     suffix = Path(path).suffix.lower()
-    if suffix not in _WRITERS:
-        raise InputError(
-            f"Cannot tell a format from the name {path}. {suggestion(suffix, _WRITERS)}"
-        )
+    if suffix not in (known := [*_WRITERS, *also]):
+        raise InputError(f"Cannot tell a format from the name {path}. {suggestion(suffix, known)}")
     check_writable(path)
 
 
@@ -34,8 +33,11 @@ def with_columns(table: Table, added: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([table.frame, added], axis=1)
 
 
-def write_table(table: pd.DataFrame, path: PathLike) -> None:
-    """Write `table` in the format that the end of `path` names."""
+def write_table(table: pd.DataFrame, path: PathLike | None) -> None:
+    """Write `table` in the format that the end of `path` names, or as CSV to standard output."""
+    if path is None:
+        write_csv(table, sys.stdout.buffer)
+        return
     check_table_path(path)
     with replacing(path) as draft:
         _WRITERS[Path(path).suffix.lower()](table, draft)

@@ -1,10 +1,9 @@
 """The result of `evaluate`: as data, as text, and as a notebook shows it."""
 
-import html
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,27 +11,38 @@ import pandas as pd
 from tfmodels.data.cells import label_key
 from tfmodels.data.labels import Answers
 from tfmodels.errors import listing
-from tfmodels.evaluation import metrics
-from tfmodels.evaluation.predictions import Choices
+from tfmodels.evaluation import confidence, display, metrics
+from tfmodels.evaluation.predictions import NO_ANSWER, Choices
 from tfmodels.schema import Label, Schema, Task
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class TaskReport:
     """One label column's scores, as fractions.
 
     Attributes:
-        overall: Accuracy and macro precision, recall and F1 over all labelled rows.
-        domains: The same for each domain; empty for a model without domains.
+        overall: Accuracy, macro precision, recall and F1, and the expected calibration error.
+        intervals: The 95% interval of each of those scores, and of the `domain_mean_accuracy`.
+        domains: The scores in each domain; empty for a model without domains.
         classes: Precision, recall and F1 of each label.
         class_sizes: Macro-F1 of the classes with few training rows, and with many.
+        confusion: Rows with each true label (down) and prediction; empty for a multi-label task.
+        reliability: Accuracy in each range of confidence.
+        coverage: For some thresholds of confidence, the share of rows above and their accuracy.
         unseen: True labels that training never saw. Their rows count as errors.
     """
 
     overall: dict[str, float]
+    intervals: dict[str, confidence.Interval]
     domains: pd.DataFrame
     classes: pd.DataFrame
     class_sizes: pd.DataFrame
+    confusion: pd.DataFrame
+    reliability: pd.DataFrame
+    coverage: pd.DataFrame
     unseen: tuple[Label, ...]
 
     @property
@@ -44,25 +54,48 @@ class TaskReport:
         by_domain = {"domain_mean": self.domain_mean, "domains": self.domains.to_dict("index")}
         return {
             **self.overall,
+            "intervals": self.intervals,
             **(by_domain if len(self.domains) else {}),
             "classes": self.classes.reset_index().to_dict("records"),
             "class_sizes": self.class_sizes.to_dict("index"),
+            "coverage": json.loads(self.coverage.reset_index().to_json(orient="records")),
             "unseen_labels": list(self.unseen),
         }
 
-    def tables(self) -> Iterator[pd.DataFrame]:
+    def plot(self) -> "Figure":
+        """The confusion matrix, the scores by domain or class, reliability and coverage."""
+        from tfmodels.evaluation.plots import report_figure
+
+        return report_figure(self)
+
+    def blocks(self) -> Iterator[display.Block]:
         """What is shown, in per cent."""
         lines = [*self.domains.to_dict("index").items()]
         if len(lines) > 1:
             lines.append(("mean over domains", self.domain_mean))
         names, scores = zip(*lines, ("overall", self.overall), strict=True)
-        yield _formatted(pd.DataFrame(scores, index=names, columns=list(self.overall)))
+        shown = [name for name in self.overall if name != "calibration_error"]
+        table = display.percentages(pd.DataFrame(scores, index=names, columns=shown))
+        ranges = {name: f"{100 * a:.1f}-{100 * b:.1f}" for name, (a, b) in self.intervals.items()}
+        last = pd.DataFrame([[ranges.get(x, "") for x in shown]], ["95% interval"], table.columns)
+        yield pd.concat([table, last])
+        if len(self.domains) > 1:
+            yield f"95% interval of the domains' mean accuracy: {ranges['domain_mean_accuracy']}"
         if len(self.class_sizes) > 1:
-            yield _formatted(self.class_sizes).rename_axis(index=None, columns="training rows")
-
-    def notes(self) -> Iterator[str]:
+            yield display.percentages(self.class_sizes).rename_axis(
+                index=None, columns="training rows"
+            )
+        coverage = display.percentages(self.coverage).rename(index="{:g}".format)
+        yield coverage.rename_axis(index=None, columns="min confidence")
+        yield f"Expected calibration error: {self.overall['calibration_error']:.3f}"
         if self.unseen:
             yield f"Never seen in training, and counted as errors: {listing(self.unseen)}."
+
+    def __repr__(self) -> str:
+        return display.as_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        return display.as_html([*self.blocks(), self.plot()])
 
 
 class Report(Mapping[str, TaskReport]):
@@ -87,21 +120,13 @@ class Report(Mapping[str, TaskReport]):
         return json.dumps(self.to_dict(), ensure_ascii=False, indent=2)
 
     def __repr__(self) -> str:
-        blocks = []
-        with pd.option_context("display.unicode.east_asian_width", True):
-            for name, task in self.items():
-                tables = "\n\n".join(table.to_string() for table in task.tables())
-                blocks.append("\n".join([name, tables, *task.notes()]))
-        return "\n\n".join(blocks)
+        return "\n\n".join(f"{name}\n{task!r}" for name, task in self.items())
 
     def _repr_html_(self) -> str:
-        blocks = []
-        for name, task in self.items():
-            blocks.append(f"<h4>{html.escape(name)}</h4>")
-            blocks += [table.to_html(border=0) for table in task.tables()]
-            blocks += [f"<p>{html.escape(note)}</p>" for note in task.notes()]
-        # These classes stop a notebook from reading the `$` in a label as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
+        return "".join(
+            display.as_html([display.Heading(name)]) + task._repr_html_()
+            for name, task in self.items()
+        )
 
 
 def make_report(
@@ -126,16 +151,16 @@ def make_report(
                 schema,
                 task,
                 truth[scored],
-                choices[task.name].chosen[scored],
+                choices[task.name][scored],
                 None if names is None else names[scored],
             )
     return Report(reports)
 
 
 def _task_report(
-    schema: Schema, task: Task, answers: Answers, chosen: np.ndarray, domains: np.ndarray | None
+    schema: Schema, task: Task, answers: Answers, choices: Choices, domains: np.ndarray | None
 ) -> TaskReport:
-    truth, extra = answers.targets, len(answers.unseen)
+    truth, chosen, extra = answers.targets, choices.chosen, len(answers.unseen)
     count = len(task.labels) + extra
     if task.multi_label:
         chosen = np.pad(chosen, [(0, 0), (0, extra)])
@@ -150,23 +175,52 @@ def _task_report(
         for path in schema.paths(task)
     ]
     labels = np.array([*names, *answers.unseen], object)[classes.index]
-    classes = classes.assign(training_rows=training_rows).set_axis(pd.Index(labels, name="label"))
+    index, confusion = pd.Index(labels, name="label"), pd.DataFrame()
+    if not task.multi_label:
+        answered = chosen != NO_ANSWER
+        counts = np.zeros((len(classes), len(classes)), "int32")
+        np.add.at(counts, tuple(classes.index.get_indexer(x[answered]) for x in (truth, chosen)), 1)
+        confusion = pd.DataFrame(counts, index, index.rename("predicted"), copy=False)
+    classes = classes.assign(training_rows=training_rows).set_axis(index)
+
+    right = (truth == chosen).reshape(len(truth), -1).all(axis=1)
+    reliability = confidence.reliability(*_claims(truth, chosen, choices, right))
+    overall = metrics.summary(truth, chosen, count)
+    scores = pd.DataFrame.from_dict(by_domain, "index")
     return TaskReport(
-        overall=metrics.summary(truth, chosen, count),
-        domains=pd.DataFrame.from_dict(by_domain, "index"),
+        overall=overall | {"calibration_error": confidence.calibration_error(reliability)},
+        intervals=_intervals(overall, scores, confidence.resampled_intervals(truth, chosen, count)),
+        domains=scores,
         classes=classes,
         class_sizes=metrics.by_class_size(classes, training_rows),
+        confusion=confusion,
+        reliability=reliability,
+        coverage=confidence.coverage(choices.confidence, right),
         unseen=answers.unseen,
     )
 
 
-def _formatted(scores: pd.DataFrame) -> pd.DataFrame:
-    def column(values: pd.Series) -> pd.Series:
-        counted = values.name in ("rows", "classes")
-        return values.map(
-            lambda x: "" if pd.isna(x) else f"{x:,.0f}" if counted else f"{100 * x:.1f}"
-        )
+def _claims(
+    truth: np.ndarray, chosen: np.ndarray, choices: Choices, right: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's confidence, and whether what it is the probability of came true."""
+    if choices.least_sure is not None:
+        right = (truth == chosen)[np.arange(len(truth)), choices.least_sure]
+    return choices.confidence, right
 
-    return scores.apply(column).rename(
-        columns=lambda name: name.replace("_", " ").replace("f1", "F1")
-    )
+
+def _intervals(
+    overall: dict[str, float], domains: pd.DataFrame, resampled: dict[str, confidence.Interval]
+) -> dict[str, confidence.Interval]:
+    accuracy, rows = np.array([overall["accuracy"]]), np.array([overall["rows"]])
+    low, high = confidence.accuracy_interval(accuracy, rows)
+    intervals = {"accuracy": (low, high)}
+    for name, (start, end) in resampled.items():
+        # Resampling finds no doubt in a few rows that are all right, or all wrong.
+        unanimous = accuracy[0] in (0, 1)
+        start, end = (min(start, low), max(end, high)) if unanimous else (start, end)
+        intervals[name] = (min(start, overall[name]), max(end, overall[name]))
+    if len(domains):
+        groups = domains["accuracy"].to_numpy(), domains["rows"].to_numpy()
+        intervals["domain_mean_accuracy"] = confidence.accuracy_interval(*groups)
+    return intervals

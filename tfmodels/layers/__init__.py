@@ -1,13 +1,13 @@
 """Keras layers. Importing this package lets `keras.models.load_model` open a saved model."""
 
 from tfmodels.layers.attention import GuidedAttention
-from tfmodels.layers.decide import Decide
-from tfmodels.layers.domains import DomainIds
+from tfmodels.layers.decide import Decide, Unsure
+from tfmodels.layers.domains import DomainIds, StandIns
 from tfmodels.layers.heads import DomainHeads, ParentLogits
 from tfmodels.layers.linear import NgramLinear
 from tfmodels.layers.lstm import BiLSTM
 from tfmodels.layers.ngrams import CharacterNgrams, Ngrams
-from tfmodels.layers.on_rows import OnRows
+from tfmodels.layers.on_rows import OnRows, TrimPadding
 from tfmodels.layers.pictures import DecodePicture, HasPicture
 from tfmodels.layers.pooling import ConvMaxPool
 from tfmodels.layers.summary import Summary
@@ -28,7 +28,10 @@ __all__ = [
     "Ngrams",
     "OnRows",
     "ParentLogits",
+    "StandIns",
     "Summary",
+    "TrimPadding",
+    "Unsure",
     "WordIds",
     "WordPiece",
     "Words",

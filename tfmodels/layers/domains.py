@@ -41,5 +41,20 @@ class DomainIds(keras.Layer):
         return super().get_config() | {"domains": self.domains, "required": self.required}
 
 
+@serializable
+class StandIns(keras.Layer):
+    """Replaces each domain id `i` by `ids[i]`."""
+
+    def __init__(self, ids: Sequence[int], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.ids = tuple(ids)
+
+    def call(self, domain: Tensor) -> Tensor:
+        return tf.gather(tf.constant(self.ids), domain)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"ids": self.ids}
+
+
 def _plain(names: Tensor) -> Tensor:
     return tf.strings.lower(tf.strings.regex_replace(names, r"^[\s\pZ]+|[\s\pZ]+$", ""), "utf-8")

@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 import tensorflow as tf
+from keras import tree
 
 from tfmodels.layers.base import Tensor, serializable
 
@@ -19,17 +20,27 @@ class OnRows(keras.Layer):
         self.built = True
 
     def call(self, inputs: Tensor, chosen: Tensor, training: bool = False) -> Tensor:
-        rows = tf.where(chosen)
-        shape = [tf.shape(chosen, tf.int64)[0], *self.model.output_shape[1:]]
+        rows, batch = tf.where(chosen), tf.shape(chosen, tf.int64)[0]
 
         def run() -> Tensor:
-            gathered = keras.tree.map_structure(lambda x: tf.gather(x, rows[:, 0]), inputs)
-            return tf.scatter_nd(rows, self.model(gathered, training=training), shape)
+            gathered = tree.map_structure(lambda x: tf.gather(x, rows[:, 0]), inputs)
+            if tf.is_tensor(gathered) and gathered.dtype == tf.string:  # repeated pictures
+                distinct, positions = tf.unique(gathered)
+                outputs = tf.gather(self.model(distinct, training=training), positions)
+            else:
+                outputs = self.model(gathered, training=training)
+            return tree.map_structure(
+                lambda x: tf.scatter_nd(rows, x, [batch, *x.shape[1:]]), outputs
+            )
 
-        return tf.cond(tf.size(rows) > 0, run, lambda: tf.zeros(shape, self.model.output.dtype))
+        def zeros() -> Tensor:
+            spec = self.compute_output_spec(inputs, chosen)
+            return tree.map_structure(lambda x: tf.zeros([batch, *x.shape[1:]], x.dtype), spec)
 
-    def compute_output_spec(self, inputs: Tensor, chosen: Tensor) -> keras.KerasTensor:
-        return keras.KerasTensor(self.model.output_shape, self.model.output.dtype)
+        return tf.cond(tf.size(rows) > 0, run, zeros)
+
+    def compute_output_spec(self, inputs: Tensor, chosen: Tensor) -> Tensor:
+        return tree.map_structure(lambda x: keras.KerasTensor(x.shape, x.dtype), self.model.output)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"model": keras.saving.serialize_keras_object(self.model)}
@@ -37,3 +48,14 @@ class OnRows(keras.Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "OnRows":
         return cls(**config | {"model": keras.saving.deserialize_keras_object(config["model"])})
+
+
+@serializable
+class TrimPadding(keras.Layer):
+    """Drops the columns of token ids that are padding in every row."""
+
+    def call(self, tokens: Tensor) -> Tensor:
+        return tokens[:, : tf.reduce_max(tf.math.count_nonzero(tokens, axis=1))]
+
+    def compute_output_spec(self, tokens: Tensor) -> keras.KerasTensor:
+        return keras.KerasTensor(tokens.shape, tokens.dtype)

@@ -26,9 +26,9 @@ class DecodePicture(keras.Layer):
 
     def call(self, pictures: Tensor) -> Tensor:
         square = tf.TensorSpec((self.size, self.size, 3))
-        return tf.map_fn(self._decode, pictures, fn_output_signature=square)
+        return tf.map_fn(self.decode, pictures, fn_output_signature=square)
 
-    def _decode(self, picture: Tensor) -> Tensor:
+    def decode(self, picture: Tensor) -> Tensor:
         ink = 255 - tf.io.decode_png(picture, channels=3)  # so that padding with 0 is white
         sides = tf.cast(tf.shape(ink)[:2], tf.float32)
         sides = self.size * tf.maximum(sides / tf.reduce_max(sides), 1 / _MOST_ELONGATED)

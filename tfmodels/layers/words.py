@@ -13,8 +13,8 @@ from tfmodels.layers.strings import StringTable, keep_ends
 PADDING, START, UNKNOWN, FIRST_WORD = range(4)
 
 # Scripts whose words are not set apart by spaces are read a character at a time.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_STANDS_ALONE = rf"[^\pL\pM\pN\s]|\pN+|[{_UNSPACED}]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_STANDS_ALONE = rf"[^\pL\pM\pN\s]|\pN+|[{UNSPACED}]"
 
 
 @serializable

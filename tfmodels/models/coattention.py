@@ -46,8 +46,8 @@ def coattention(
         u = _filter(h, m, filter_gate) * _present(picture, picture_dropout)
         h = Concatenate()([h, u])
 
-    features = Flatten(name="features")(Dense(filters)(h))  # (batch, 6 * width)
-    outputs = task_heads(schema, Dropout(dropout)(features), inputs, shared_head)
+    features = Flatten()(Dense(filters)(h))  # (batch, 6 * width)
+    outputs = task_heads(schema, features, inputs, dropout, shared_head)
     return keras.Model(inputs, outputs, name="coattention")
 
 

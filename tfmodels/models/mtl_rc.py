@@ -2,7 +2,6 @@
 multi-task learning"."""
 
 import keras
-from keras.layers import Dropout
 
 from tfmodels.layers import BiLSTM, ConvMaxPool
 from tfmodels.models.parts import TextSpec, embed, task_heads
@@ -24,7 +23,6 @@ def mtl_rc(
     """Every domain shares one BiLSTM-CNN trunk and owns only its head."""
     inputs, mask, embedded = embed(schema, text, word_dropout)  # (batch, time, width)
     states = BiLSTM(units, bidirectional)(embedded, mask=mask)  # (batch, time, 2 * units)
-    pool = ConvMaxPool(windows, filters, name="features")
-    features = pool(states, mask=mask)  # (batch, windows * filters)
-    outputs = task_heads(schema, Dropout(dropout)(features), inputs, shared_head)
+    features = ConvMaxPool(windows, filters)(states, mask=mask)  # (batch, windows * filters)
+    outputs = task_heads(schema, features, inputs, dropout, shared_head)
     return keras.Model(inputs, outputs, name="mtl_rc")

@@ -59,9 +59,14 @@ def embed(
 
 
 def task_heads(
-    schema: Schema, features: Tensor, inputs: dict[str, Tensor], shared: bool = True
+    schema: Schema,
+    features: Tensor,
+    inputs: dict[str, Tensor],
+    dropout: float = 0.0,
+    shared: bool = True,
 ) -> dict[str, Tensor]:
     """Logits for each task, from output layers named by `schema.output_names`."""
+    features = keras.layers.Dropout(dropout, name="features")(features)
     names, logits = schema.output_names, {}
     for task in schema.leaves:
         options: dict = {"units": len(task.labels), "name": names[task.name], "dtype": "float32"}

@@ -11,6 +11,8 @@ from tfmodels.layers.heads import IMPOSSIBLE
 from tfmodels.schema import Schema, Task
 
 _TRUST_IN_PRIOR = 1.0
+_EXIT_COST = 0.0007  # of accuracy
+_LEAST_SURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -99,3 +101,17 @@ def choose_threshold(probabilities: np.ndarray, truth: Truth, calibrated: bool) 
     # For calibrated probabilities that is half the best F1 (Lipton et al. 2014), which varies far
     # less between samples than the place of the maximum does.
     return float(f1.max() / 2 if calibrated else thresholds[f1.argmax()])
+
+
+def choose_exit(quick: np.ndarray, full: np.ndarray) -> float | None:
+    """The confidence from which the `quick` probabilities can stand in for the `full` ones.
+
+    What that costs is judged by `full`, which is calibrated and far less noisy than the labels.
+    It is `None` if few rows would leave.
+    """
+    order = np.argsort(-quick.max(axis=1))
+    losses = full.max(axis=1) - full[np.arange(len(full)), quick.argmax(axis=1)]
+    affordable = np.cumsum(losses[order]) <= _EXIT_COST * len(full)
+    # Near the boundary the other members still sharpen the confidence, if not the label.
+    sure_from = max(quick[order[affordable]].max(axis=1).min(initial=1), _LEAST_SURE)
+    return float(sure_from) if np.mean(quick.max(axis=1) >= sure_from) >= 0.2 else None

@@ -22,14 +22,14 @@ class Features(Sequence[np.ndarray]):
     """One array a row, memory-mapped when it is asked for. A row without a file is zeros."""
 
     def __init__(self, paths: Sequence[Path | None], shape: tuple[int, ...]) -> None:
-        self._paths = paths
+        self.paths = paths
         self._absent = np.zeros(shape, "float16")
 
     def __len__(self) -> int:
-        return len(self._paths)
+        return len(self.paths)
 
     def __getitem__(self, row: Any) -> Any:
-        path = self._paths[row]
+        path = self.paths[row]
         return self._absent if path is None else np.load(path, mmap_mode="r")
 
 

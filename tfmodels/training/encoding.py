@@ -2,9 +2,11 @@
 
 import collections
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
@@ -45,18 +47,26 @@ class NgramMatrix:
         return chosen.row.astype("int64") * KEY_RANGE + self.keys[chosen.col]
 
 
+def frozen_encoders(schema: Schema, settings: Settings) -> Encoders:
+    """Those that learn nothing from the table."""
+    vgg16 = load_vgg16(settings.image_encoder) if schema.image else None
+    wordpiece = bert = None
+    if settings.encoder is not None:
+        wordpiece, bert = load_bert(settings.encoder, settings.max_encoder_tokens)
+    return Encoders(layers.Words(settings.max_tokens), None, wordpiece, bert, vgg16)
+
+
 def choose_encoders(
     schema: Schema, examples: Examples, settings: Settings
 ) -> tuple[Encoders, TextSpec]:
-    words = layers.Words(settings.max_tokens)
-    vgg16 = load_vgg16(settings.image_encoder) if schema.image else None
-    if settings.encoder is not None:
-        wordpiece, bert = load_bert(settings.encoder, settings.max_encoder_tokens)
-        _report_cut(wordpiece, examples.corpus)
+    encoders = frozen_encoders(schema, settings)
+    words, bert = encoders.words, encoders.bert
+    if bert is not None:
+        _report_cut(encoders.wordpiece, examples.corpus)
         width = bert.output_shape[-1]
         if settings.fine_tune:
-            return Encoders(words, None, wordpiece, None, vgg16), TextSpec(0, width, encoder=bert)
-        return Encoders(words, None, wordpiece, bert, vgg16), TextSpec(0, width, frozen=True)
+            return replace(encoders, bert=None), TextSpec(0, width, encoder=bert)
+        return encoders, TextSpec(0, width, frozen=True)
 
     _report_cut(words, examples.corpus)
     counts = count_words(words, examples.corpus)
@@ -65,7 +75,7 @@ def choose_encoders(
     if settings.vectors is not None:
         vocabulary, vectors = _published_vectors(settings, counts, vocabulary)
         width = vectors.shape[1]
-    encoders = Encoders(words, layers.WordIds(vocabulary), vgg16=vgg16)
+    encoders = replace(encoders, word_ids=layers.WordIds(vocabulary))
     size = FIRST_WORD + len(vocabulary)
     if vectors is None and not settings.plain:
         corpus = token_ids(encoders, list(dict.fromkeys(examples.corpus)))
@@ -73,15 +83,19 @@ def choose_encoders(
     return encoders, TextSpec(size, width, vectors)
 
 
-def network_inputs(encoders: Encoders, examples: Examples, settings: Settings) -> dict[str, Any]:
+def network_inputs(
+    encoders: Encoders, examples: Examples, cache_dir: Path, precision: str
+) -> dict[str, Any]:
     """Everything that a network might read, for each example."""
-    rows, policy = examples.rows, frozen_policy(settings.precision)
-    inputs: dict[str, Any] = {"tokens": token_ids(encoders, rows.texts), "domain": rows.domains}
+    rows, policy = examples.rows, frozen_policy(precision)
+    inputs: dict[str, Any] = {"domain": rows.domains}
+    if encoders.word_ids is not None or encoders.wordpiece is not None:
+        inputs["tokens"] = token_ids(encoders, rows.texts)
     if encoders.bert is not None:
-        cache = FeatureCache(settings.cache_dir, encoders.bert, policy)
+        cache = FeatureCache(cache_dir, encoders.bert, policy)
         inputs["states"] = cache.of_tokens(inputs["tokens"])
     if encoders.vgg16 is not None:
-        cache = FeatureCache(settings.cache_dir, encoders.vgg16, policy)
+        cache = FeatureCache(cache_dir, encoders.vgg16, policy)
         inputs["picture"] = cache.of_pictures(
             examples.digests, lambda row: read_picture(rows.pictures[row])
         )
@@ -133,7 +147,7 @@ def _batches(texts: Sequence[str]) -> Iterator[tuple[np.ndarray, tf.Tensor]]:
         yield rows, tf.constant([texts[row] for row in rows])
 
 
-def _report_cut(tokenizer: layers.Words | layers.WordPiece, texts: Sequence[str]) -> None:
+def _report_cut(tokenizer: keras.Layer, texts: Sequence[str]) -> None:
     most = tokenizer.max_tokens
     long = [text for text in texts if len(text) > most]
     cut = sum(np.sum(tokenizer.split(batch).row_lengths() > most) for _, batch in _batches(long))

@@ -1,6 +1,6 @@
 """Which linear members a task gets, and what they say of rows that they have not seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,9 +9,10 @@ import keras
 import numpy as np
 
 from tfmodels.assemble import Encoders, Member
-from tfmodels.data.examples import Examples, indicator
+from tfmodels.data.examples import Examples, Splits, indicator
 from tfmodels.layers import Summary
-from tfmodels.schema import Schema, Task
+from tfmodels.progress import progress
+from tfmodels.schema import NO_DOMAIN, Schema, Task
 from tfmodels.training.encoding import ngram_matrix
 from tfmodels.training.linear import Problem, View, evidence, fit_dense, fit_ngrams, rarity
 from tfmodels.training.weights import class_weights
@@ -65,7 +66,8 @@ class Candidate:
 class LinearMembers:
     """The features of all examples, from which any task's members are fitted.
 
-    The n-gram members of all tasks together keep to `budget` bytes.
+    The n-gram members of all tasks together keep to `budget` bytes. `inputs` may hold frozen
+    `states` and `picture`s, whose `summaries` are made unless given, and a network's `features`.
     """
 
     def __init__(
@@ -75,6 +77,7 @@ class LinearMembers:
         encoders: Encoders,
         inputs: dict[str, Any],
         budget: int,
+        summaries: Mapping[str, Summary] | None = None,
     ) -> None:
         self._budget = budget
         self._schema = schema
@@ -83,37 +86,53 @@ class LinearMembers:
         self._recipes = _RECIPES + _SMALL_TABLE_RECIPES * (sum(map(len, texts)) <= _SMALL_TABLE)
         units = dict.fromkeys(recipe.view.unit for recipe in self._recipes)
         self._ngrams = {unit: ngram_matrix(encoders, unit, texts) for unit in units}
-        self.summaries: dict[str, Summary] = {}
+        self.summaries = dict(summaries or {})
         self._features: dict[str, np.ndarray] = {}
         self._having: dict[str, np.ndarray] = {}
         for name in ("states", "picture"):
             if name in inputs:
                 self._summarise(name, inputs[name])
+        if "features" in inputs:
+            self._features["features"] = keras.ops.normalize(inputs["features"]).numpy()
+            self._having["features"] = np.ones(len(texts), bool)
 
     def _summarise(self, name: str, states: Sequence[np.ndarray]) -> None:
         means = np.stack([row.mean(axis=0, dtype="float32") for row in states])
-        # Solving takes the square of the width for each row, so large tables get less of it.
-        summary = Summary(
-            _FREQUENCIES if len(means) < 8192 else _FREQUENCIES // 4, root=name == "picture"
-        )
-        self.summaries[name], self._having[name] = summary, np.count_nonzero(means, axis=1) > 0
-        summary.adapt(means[self._having[name]])
-        self._features[name] = summary(means[:, None]).numpy()
+        having = np.count_nonzero(means, axis=1) > 0
+        if not having.any():
+            return
+        if name not in self.summaries:
+            # Solving takes the square of the width for each row, so large tables get less of it.
+            frequencies = _FREQUENCIES if len(means) < 8192 else _FREQUENCIES // 4
+            self.summaries[name] = Summary(frequencies, name == "picture", name=f"{name}-summary")
+            self.summaries[name].adapt(means[having])
+        self._features[name] = self.summaries[name](means[:, None]).numpy()
+        self._having[name] = having
 
     def candidates(self, leaf: Task) -> list[Candidate]:
         """A hierarchy has members at each level, so rows that stop at the top teach them too."""
         levels = [task for task, _ in self._schema.levels(leaf)]
         return [each for level, task in enumerate(levels) for each in self._at_level(task, level)]
 
-    def scores(self, member: Member, leaf: Task, rows: np.ndarray) -> np.ndarray:
-        """A member's scores for the labels of `leaf`."""
+    def out_of_fold(
+        self, leaf: Task, candidates: Sequence[Candidate], splits: Splits
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The held-out examples, and their scores, of shape (candidates, examples, labels)."""
+        rows = np.concatenate([np.zeros(0, int), *(held_out for _, held_out in splits)])
+        scores = np.zeros((len(candidates), len(rows), len(leaf.labels)), "float32")
+        for index, each in enumerate(progress(f"Linear members for {leaf.name}", candidates)):
+            folds = [self._scores(each.fit(seen), leaf, held_out) for seen, held_out in splits]
+            scores[index] = np.concatenate([scores[index, :0], *folds])
+        return rows, scores
+
+    def _scores(self, member: Member, leaf: Task, rows: np.ndarray) -> np.ndarray:
         chunks = []
         for chunk in np.split(rows, range(_CHUNK, len(rows), _CHUNK)):
-            encoded = {f"{name}_summary": each[chunk] for name, each in self._features.items()}
-            encoded["domain"] = self._examples.rows.domains[chunk]
             if member.reads in self._ngrams:
-                encoded[member.reads] = self._ngrams[member.reads].packed(chunk)
-            chunks.append(member(encoded).numpy())
+                encoded = self._ngrams[member.reads].packed(chunk)
+            else:
+                encoded = self._features[member.reads][chunk]
+            chunks.append(member(encoded, self._examples.rows.domains[chunk]).numpy())
         return np.concatenate(chunks)[:, self._schema.levels(leaf)[member.level][1]]
 
     def _at_level(self, task: Task, level: int) -> list[Candidate]:
@@ -127,7 +146,8 @@ class LinearMembers:
         problem = everyone[answers.labelled]
 
         # A domain that shares its labels with no other already has a model to itself.
-        sharing = len(self._schema.domains) > len(task.label_sets)
+        present = np.setdiff1d(domains[problem.rows], NO_DOMAIN)
+        sharing = len(present) > len(set(np.take(task.label_set_by_domain, present)))
         recipes = [recipe for recipe in self._recipes if sharing or not recipe.per_domain]
         all_labels = sum(len(each.labels) for each in self._schema.tasks)
         share = (1 / len(self._schema.tasks) + len(task.labels) / all_labels) / 2
@@ -141,7 +161,7 @@ class LinearMembers:
             candidates.append(
                 Candidate(view.unit, level, prior * trust, problem, solve, per_domain)
             )
-        for name in self.summaries:
+        for name in self._features:
             having = problem[self._having[name][problem.rows]]
             solve = partial(fit_dense, self._features[name])
             prior = 1.0 if name == "states" else 0.25

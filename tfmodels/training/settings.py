@@ -32,5 +32,5 @@ class Settings:
     fine_tune: bool
     image_encoder: str
     vectors: PathLike | None
-    log_dir: Path | None
+    checkpoint_dir: Path | None
     cache_dir: Path

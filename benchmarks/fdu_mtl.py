@@ -17,7 +17,7 @@ ENCODER = "--encoder intfloat/e5-small-v2"
 TIERS = {
     "default": "",
     "frozen": ENCODER,
-    "fine-tuned": f"{ENCODER} --fine-tune --epochs 1 --learning-rate 3e-5 --precision mixed_bfloat16",
+    "fine-tuned": f"{ENCODER} --fine-tune --epochs 1 --precision mixed_bfloat16",
 }
 
 

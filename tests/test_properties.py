@@ -76,7 +76,9 @@ def test_order_and_batching_do_not_matter(review_model, new_reviews, order, cut)
 @given(st.lists(st.text("abc", min_size=1, max_size=3), min_size=1), st.randoms())
 def test_any_hierarchy_adds_up_and_gives_real_paths(paths, random):
     levels = ["x", "y", "z"]
-    table = pd.DataFrame([list(x.ljust(3)) for x in [*paths, "abc", "abc"]], columns=levels).assign(text="t")
+    table = pd.DataFrame([list(x.ljust(3)) for x in [*paths, "abc", "abc"]], columns=levels).assign(
+        text="t"
+    )
     schema = tfmodels.infer_schema(table, "text", hierarchy=levels)
     leaves = np.random.default_rng(random.getrandbits(32)).dirichlet(
         [0.3] * len(schema["z"].labels), 8

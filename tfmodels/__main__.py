@@ -1,3 +1,5 @@
-from tfmodels.cli import console
+import sys
 
-console()
+from tfmodels.cli import main
+
+sys.exit(main())

@@ -16,12 +16,6 @@ from tfmodels.progress import log
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL"}
 
 
-def console() -> None:
-    """The `tfmodels` command."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    sys.exit(main())
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 2 after a mistake of the user's."""
     arguments = vars(_parser().parse_args(argv))
@@ -37,9 +31,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as error:  # such as a full disk behind standard output
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # nothing more goes there
+        if isinstance(error, BrokenPipeError):  # as under `| head`
+            return 141
+        print(f"tfmodels: {error}", file=sys.stderr)
+        return 2
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

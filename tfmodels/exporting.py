@@ -10,6 +10,7 @@ from tfmodels.data.cells import SEPARATOR
 from tfmodels.evaluation.predictions import choose, result_columns
 from tfmodels.files import PathLike, reported, writable_folder
 from tfmodels.layers.base import Tensor
+from tfmodels.progress import silenced
 from tfmodels.schema import Task
 from tfmodels.serving import Trained
 
@@ -35,7 +36,8 @@ def export(trained: Trained, out: PathLike) -> Path:
     target = folder / str(max(versions, default=0) + 1)
     with reported(out), tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
         try:
-            tf.saved_model.save(root, str(draft := Path(scratch, "model")), signature)
+            with silenced("tensorflow"), silenced("absl"):  # they speak of the draft
+                tf.saved_model.save(root, str(draft := Path(scratch, "model")), signature)
         except tf.errors.OpError as error:
             raise OSError(error.message) from error
         draft.rename(target)

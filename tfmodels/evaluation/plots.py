@@ -62,6 +62,7 @@ def report_figure(report: "TaskReport") -> Figure:
         coverage.annotate(f"{threshold:g}", place, (4, 4), textcoords="offset points", size=8)
     coverage.set(title="Coverage at each threshold", xlabel="rows answered", ylabel="accuracy")
     coverage.margins(0.12)
+    coverage.set_ylim(top=min(coverage.get_ylim()[1], 1.01))
     for axes in (reliability, coverage):
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -11,6 +11,7 @@ from tfmodels.layers.on_rows import OnRows, TrimPadding
 from tfmodels.layers.pictures import DecodePicture, HasPicture
 from tfmodels.layers.pooling import ConvMaxPool
 from tfmodels.layers.summary import Summary
+from tfmodels.layers.transformer import EncoderBlock
 from tfmodels.layers.wordpiece import WordPiece
 from tfmodels.layers.words import WordIds, Words
 
@@ -22,6 +23,7 @@ __all__ = [
     "DecodePicture",
     "DomainHeads",
     "DomainIds",
+    "EncoderBlock",
     "GuidedAttention",
     "HasPicture",
     "NgramLinear",

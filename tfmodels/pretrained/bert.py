@@ -1,4 +1,4 @@
-"""BERT from Keras's own layers, filled from a Hugging Face checkpoint."""
+"""BERT as a Keras model, filled from a Hugging Face checkpoint."""
 
 import json
 from typing import Any
@@ -8,8 +8,15 @@ import numpy as np
 from keras import ops
 
 from tfmodels.errors import InputError
-from tfmodels.layers import WordPiece
+from tfmodels.layers import EncoderBlock, WordPiece
 from tfmodels.pretrained.hub import fetch, read_weights
+from tfmodels.progress import silenced
+
+_BLOCK_PARTS = (
+    *(f"attention.self.{name}" for name in ("query", "key", "value")),
+    *("attention.output.dense", "attention.output.LayerNorm"),
+    *("intermediate.dense", "output.dense", "output.LayerNorm"),
+)
 
 
 def load_bert(source: str, max_tokens: int = 512) -> tuple[WordPiece, keras.Model]:
@@ -30,7 +37,8 @@ def load_bert(source: str, max_tokens: int = 512) -> tuple[WordPiece, keras.Mode
                 "supported. Choose a BERT, such as intfloat/e5-small-v2."
             )
 
-    import transformers  # slow to import, and needed only here
+    with silenced("transformers"):  # it misses PyTorch, which is not needed here
+        import transformers  # slow, and needed only now
 
     config = transformers.BertConfig.from_dict(declared)
     weights = read_weights(source)
@@ -75,10 +83,10 @@ def _network(config: Any, checkpoint: dict[str, np.ndarray]) -> keras.Model:
         name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): value
         for name, value in checkpoint.items()
     }
-    width, heads = config.hidden_size, config.num_attention_heads
+    width = config.hidden_size
 
-    def filled(layer: keras.Layer, values: list[np.ndarray], *inputs: Any, **options: Any) -> Any:
-        outputs = layer(*inputs, **options)
+    def filled(layer: keras.Layer, values: list[np.ndarray], *inputs: Any) -> Any:
+        outputs = layer(*inputs)
         pairs = zip(values, layer.weights, strict=True)
         layer.set_weights([value.reshape(weight.shape) for value, weight in pairs])
         return outputs
@@ -89,17 +97,6 @@ def _network(config: Any, checkpoint: dict[str, np.ndarray]) -> keras.Model:
     def embed(table: np.ndarray, ids: Any) -> Any:
         return filled(keras.layers.Embedding(len(table), width, "zeros"), [table], ids)
 
-    def dense(name: str, units: int, x: Any, activation: str | None = None) -> Any:
-        layer = keras.layers.Dense(units, activation, kernel_initializer="zeros")
-        return filled(layer, stored(f"{name}.dense"), x)
-
-    def normalize(name: str, x: Any) -> Any:
-        layer = keras.layers.LayerNormalization(epsilon=config.layer_norm_eps)
-        return filled(layer, stored(f"{name}.LayerNorm"), x)
-
-    def drop(x: Any) -> Any:
-        return keras.layers.Dropout(config.hidden_dropout_prob)(x)
-
     tokens = keras.Input((None,), dtype="int32", name="tokens")
     present = ops.not_equal(tokens, 0)
     positions = ops.cumsum(ops.ones_like(tokens), axis=1) - 1
@@ -107,21 +104,19 @@ def _network(config: Any, checkpoint: dict[str, np.ndarray]) -> keras.Model:
     segment = weights["embeddings.token_type_embeddings.weight"][0].astype("float32")
     x = embed(weights["embeddings.word_embeddings.weight"], tokens)
     x += embed(weights["embeddings.position_embeddings.weight"] + segment, positions)
-    x = drop(normalize("embeddings", x))  # (batch, time, width)
+    norm = keras.layers.LayerNormalization(epsilon=config.layer_norm_eps)
+    x = filled(norm, stored("embeddings.LayerNorm"), x)
+    x = keras.layers.Dropout(config.hidden_dropout_prob)(x)  # (batch, time, width)
 
     for index in range(config.num_hidden_layers):
-        block = f"encoder.layer.{index}"
-        attention = keras.layers.MultiHeadAttention(
-            heads,
-            width // heads,
-            dropout=config.attention_probs_dropout_prob,
-            kernel_initializer="zeros",
+        block = EncoderBlock(
+            config.num_attention_heads,
+            config.intermediate_size,
+            config.layer_norm_eps,
+            config.hidden_dropout_prob,
+            config.attention_probs_dropout_prob,
         )
-        parts = ("self.query", "self.key", "self.value", "output.dense")
-        values = [value for part in parts for value in stored(f"{block}.attention.{part}")]
-        attended = filled(attention, values, x, x, attention_mask=ops.expand_dims(present, 1))
-        x = normalize(f"{block}.attention.output", x + drop(attended))
-        hidden = dense(f"{block}.intermediate", config.intermediate_size, x, "gelu")
-        x = normalize(f"{block}.output", x + drop(dense(f"{block}.output", width, hidden)))
+        values = [x for part in _BLOCK_PARTS for x in stored(f"encoder.layer.{index}.{part}")]
+        x = filled(block, values, x, present)
 
     return keras.Model(tokens, x, name="bert")

@@ -1,14 +1,17 @@
 """Finding a pretrained network's files, in a folder or on Hugging Face."""
 
 import hashlib
+import warnings
 from pathlib import Path
 
 import huggingface_hub
 import keras
 import numpy as np
 import safetensors
+from tqdm import TqdmWarning
 
 from tfmodels.errors import InputError
+from tfmodels.progress import Bar
 
 
 def fetch(source: str, *patterns: str) -> Path:
@@ -17,7 +20,9 @@ def fetch(source: str, *patterns: str) -> Path:
     if folder.is_dir():
         return folder
     try:
-        return Path(huggingface_hub.snapshot_download(source, allow_patterns=list(patterns)))
+        with warnings.catch_warnings(action="ignore", category=TqdmWarning):  # about widgets
+            download = huggingface_hub.snapshot_download
+        return Path(download(source, allow_patterns=list(patterns), tqdm_class=Bar))
     except Exception as error:  # the hub's client and its HTTP library share no base class
         reason = str(error).strip().splitlines()[0]
         raise InputError(

@@ -152,7 +152,7 @@ def _report_cut(tokenizer: keras.Layer, texts: Sequence[str]) -> None:
     long = [text for text in texts if len(text) > most]
     cut = sum(np.sum(tokenizer.split(batch).row_lengths() > most) for _, batch in _batches(long))
     if cut:
-        log.info("%s texts are over %d tokens, and keep their start and end.", f"{cut:,}", most)
+        log.warning("%s texts are over %d tokens, and keep their start and end.", f"{cut:,}", most)
 
 
 def _published_vectors(

@@ -37,12 +37,13 @@ def question_bank(name: str) -> tuple[pd.DataFrame, Path]:
 
 
 def run_tfmodels(arguments: str, folder: Path) -> tuple[float, float]:
-    """The seconds and the peak gigabytes of a command."""
+    """The seconds and the peak gigabytes of a command. Its processor time goes to the log."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "tfmodels", *arguments.split()]
     _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder).pid, 0)
     if status:
         sys.exit(f"tfmodels {arguments} failed")
+    print(f"{usage.ru_utime + usage.ru_stime:.0f} s of processor time", flush=True)
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
 
 

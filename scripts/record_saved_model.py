@@ -57,6 +57,12 @@ def main():
     classifier.extend(reviews.assign(long=reviews["review"].str.len() > 70), label="long")
     record("reviews", classifier, reviews[:12])
 
+    two = reviews.query("category in ['books', 'kitchen']")
+    for model in ("asp_mtl", "ic_mtl"):
+        settings = {"model": model, "preset": "paper", "options": {"units": 2}, "epochs": 2}
+        classifier = tfmodels.Classifier("review", "sentiment", domain="category", **settings)
+        record(model, classifier.fit(two), two[:4])
+
     folder = ROOT / "datasets" / "questions"
     with (
         tempfile.TemporaryDirectory() as scratch,

@@ -173,7 +173,7 @@ def test_a_table_too_small_to_validate_on_is_cautious(quick):
     table = pd.DataFrame({"text": ["good", "good", "bad"], "y": [True, True, False]})
     predicted = quick("text", "y", epochs=None).fit(table).predict(table)
     assert predicted["y_predicted"].tolist() == [True, True, False]
-    assert predicted["y_confidence"].max() < 0.99
+    assert predicted["y_confidence"].max() <= 0.75
 
 
 def test_a_hierarchy_of_three_levels(quick, questions):
@@ -224,3 +224,9 @@ def test_a_loss_that_is_not_finite_stops_the_run(quick, reviews, tmp_path):
 def test_bad_settings(settings, message, reviews):
     with pytest.raises(InputError, match=message):
         tfmodels.Classifier("review", "sentiment", **settings).fit(reviews)
+
+
+def test_a_word_processors_quotes_and_spaces_change_nothing(review_model):
+    texts = ['It\'s not "good" at all', "It’s\u00a0not “good”\u3000at all"]
+    plain, typeset = probabilities(review_model, pd.DataFrame({"review": texts}))
+    np.testing.assert_allclose(plain, typeset, atol=1e-6)

@@ -7,6 +7,8 @@ import nbclient
 import nbformat
 import pytest
 
+import tfmodels
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -30,6 +32,7 @@ def test_examples(tmp_path, datasets, monkeypatch):
     pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(tfmodels.models.ZOO, "strongest_word", None)  # so that it goes again
     names = {}
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, names)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfmodels.data.pipeline import make_dataset, shuffled_batches
+from tfmodels.data.pipeline import _like_lengths, make_dataset
 from tfmodels.layers import BiLSTM, ConvMaxPool, lstm, pooling
 from tfmodels.training import LazyAdam
 
@@ -91,7 +91,7 @@ def test_lazy_adam_leaves_untouched_rows_alone():
 def test_buckets_hold_every_row_once_and_little_padding():
     generator = np.random.default_rng(0)
     lengths = generator.lognormal(4, 0.8, 2000).astype(int) + 1
-    batches = shuffled_batches(lengths, 16, generator)
+    batches = _like_lengths(lengths, 16, generator)
     assert sorted(np.concatenate(batches)) == list(range(2000))
     assert sum(lengths[rows].max() * len(rows) for rows in batches) < 1.3 * lengths.sum()
 

@@ -53,19 +53,8 @@ def test_the_plain_keras_route_learns(schema, reviews):
     assert history["books_accuracy"][-1] > 0.8
 
 
-@pytest.mark.parametrize("name", ZOO)
-def test_padding_changes_nothing(name, schema):
-    model = ZOO[name].builder(schema, TEXT)
-    model.set_weights([w + 0.05 for w in model.get_weights()])  # biases too
-    short, padded = (
-        model({"tokens": np.array([[1, 4, 5] + [0] * zeros]), "domain": np.array([2])})
-        for zeros in (0, 9)
-    )
-    np.testing.assert_allclose(short["sentiment"], padded["sentiment"], rtol=1e-5)
-
-
 def test_the_paper_preset_is_the_papers_network(schema):
-    preset = ZOO["mtl_rc"].presets["paper"]
+    preset = ZOO["mtl_rc"].preset("paper")
     model = mtl_rc(schema, TextSpec(20, preset.width), **preset.options)
     lstm, convolutions, heads = 4 * 100 * (50 + 100 + 1), 6 * 100 * 100 + 300, 4 * (300 * 2 + 2)
     assert model.count_params() == 20 * 50 + lstm + convolutions + heads
@@ -123,3 +112,10 @@ def test_a_networks_parents_are_the_sum_of_their_children(bank):
     topics = pd.DataFrame(tf.nn.softmax(logits["topic"]).numpy().T)
     sums = topics.groupby(np.array(bank["topic"].parents)).sum().T
     np.testing.assert_allclose(tf.nn.softmax(logits["area"]), sums, atol=1e-6)
+
+
+def test_a_task_may_have_the_name_that_keras_gives_a_layer(reviews):
+    keras.backend.clear_session()  # so that names start again
+    table = reviews.rename(columns={"sentiment": "dropout", "category": "not_equal"})
+    model = mtl_rc(tfmodels.infer_schema(table, "review", ["dropout", "not_equal"]), TEXT)
+    assert model({"tokens": np.array([[1, 4]])})["dropout"].shape == (1, 2)

@@ -56,7 +56,7 @@ def test_load_gives_the_classifier_back_and_can_save_it_again(review_model, revi
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("name", ["reviews", "questions"])
+@pytest.mark.parametrize("name", ["reviews", "questions", "asp_mtl", "ic_mtl"])
 def test_a_model_of_every_format_still_gives_its_numbers(name, version, datasets):
     path = Path(__file__).parent / "saved_models" / f"format-{version}-{name}.keras"
     expected, classifier = json.loads(path.with_suffix(".json").read_text()), tfmodels.load(path)
@@ -83,6 +83,12 @@ def test_files_that_are_not_ours_are_refused(review_file, tmp_path):
     with pytest.raises(InputError, match="not a whole"):
         tfmodels.load(path)
 
+    damaged = bytearray(review_file.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    path.write_bytes(damaged)
+    with pytest.raises(InputError, match="not a whole"):
+        tfmodels.load(path)
+
     keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)]).save(path)
     with pytest.raises(InputError, match="tfmodels did not train it"):
         tfmodels.load(path)
@@ -92,6 +98,18 @@ def test_files_that_are_not_ours_are_refused(review_file, tmp_path):
         newer.writestr("config.json", config)
     with pytest.raises(InputError, match="Upgrade tfmodels"):
         tfmodels.load(path)
+
+
+def test_a_file_that_holds_code_is_refused_without_running_it(review_file, tmp_path):
+    layer = keras.saving.serialize_keras_object(keras.layers.Lambda(lambda x: 1 / 0))
+    with zipfile.ZipFile(review_file) as ours, zipfile.ZipFile(tmp_path / "m.keras", "w") as other:
+        config = json.loads(ours.read("config.json"))
+        words = next(x for x in config["config"]["layers"] if x["class_name"] == "Words")
+        words |= layer | {"config": layer["config"] | {"name": words["name"]}}
+        other.writestr("config.json", json.dumps(config))
+        other.writestr("model.weights.h5", ours.read("model.weights.h5"))
+    with pytest.raises(InputError, match=r"cannot be opened.*[Ll]ambda"):
+        tfmodels.load(tmp_path / "m.keras")
 
 
 def test_a_failed_save_leaves_the_earlier_file_whole(review_model, tmp_path, monkeypatch):

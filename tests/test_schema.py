@@ -123,3 +123,16 @@ def test_a_much_repeated_row_does_not_fill_the_validation():
     examples = read_examples(read_table(table), infer_schema(table, "text", "y"))
     held_out = np.concatenate([rows for _, rows in examples.splits(np.ones(100, bool), 100)])
     assert ((held_out < 50).sum(), len(held_out)) == (3, 53)
+
+
+@pytest.mark.parametrize("role", ["label", "domain"])
+def test_more_classes_or_domains_than_the_limit_are_refused(role):
+    table = pd.DataFrame({"text": "t", "label": np.arange(20_002) % 2, "domain": "d"})
+    table[role] = np.arange(20_002) // 2
+    with pytest.raises(InputError, match="the limit is 10,000"):
+        infer_schema(table, "text", "label", domain="domain")
+
+
+def test_full_width_letters_are_the_same_label():
+    table = pd.DataFrame({"text": "t", "label": ["力(F)", "力(F)", "力（Ｆ）", "x²", "x2"]})
+    assert infer_schema(table, "text", "label")["label"].labels == ("x2", "x²", "力(F)")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tfmodels import InputError
-from tfmodels.data.reading import read_table
+from tfmodels.data.reading import read_in_parts, read_table
 from tfmodels.data.writing import write_table
 
 AWKWARD = pd.DataFrame(
@@ -107,3 +107,34 @@ def test_a_failed_write_leaves_the_earlier_file_whole(tmp_path):
         write_table(pd.DataFrame({"text": ["x" * 40_000]}), path)
     assert path.read_text() == "earlier"
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet", "xlsx"])
+def test_a_table_in_parts_is_the_whole_table(suffix, tmp_path):
+    whole = pd.DataFrame(
+        {"text": list("abcde"), "late": [None, None, None, "x", "y"]}, dtype=object
+    )
+    write_table([whole[:2], whole[2:]], path := tmp_path / f"t.{suffix}")
+    parts, table = list(read_in_parts(path, ["text"], size=2)), read_table(path, ["text"])
+    assert [part.cells("text") for part in parts] == [["a", "b"], ["c", "d"], ["e"]]
+    assert parts[2].cells("late") == ["y"]
+    assert [name for part in parts for name in part.row_names] == list(table.row_names)
+
+    write_table(whole[:0], path)
+    assert [len(part) for part in read_in_parts(path, ["text"], size=2)] == [0]
+
+
+def test_a_fault_late_in_a_stream_is_placed_and_leaves_no_file(tmp_path):
+    (tmp_path / "t.csv").write_bytes(b"text,label\n" + b"fine,1\n" * 5000 + b"caf\xe9,1\n")
+    parts = read_in_parts(tmp_path / "t.csv", ["text"], size=100)
+    with pytest.raises(InputError, match="line 5002"):
+        write_table((part.frame for part in parts), tmp_path / "out.csv")
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+@pytest.mark.parametrize("indent", [0, 2])
+def test_a_json_array_of_objects(indent, tmp_path):
+    pd.DataFrame({"text": ["a", "007"]}).to_json(
+        tmp_path / "t.json", orient="records", indent=indent
+    )
+    assert read_table(tmp_path / "t.json").cells("text") == ["a", "007"]

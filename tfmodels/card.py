@@ -80,7 +80,14 @@ def read_card(path: PathLike) -> Card:
                 raise zipfile.BadZipFile
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise InputError(f"{path} is not a whole .keras file. Copy it again.") from error
 
     ours = [x["config"] for x in layers if x.get("registered_name") == "tfmodels>Decide"]

@@ -3,16 +3,18 @@
 import argparse
 import ast
 import inspect
+import itertools
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import tfmodels
 from tfmodels.errors import InputError
 from tfmodels.progress import log
 
+_ROWS_AT_ONCE = 20_000
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL"}
 
 
@@ -66,21 +68,21 @@ def _predict(model: str, table: str, out: str | None = None, **flags: Any) -> No
     from tfmodels.data.writing import with_columns, write_table
 
     _check_table_output(out, table)
-    classifier, source = _open(model, table, flags)
-    write_table(with_columns(source, classifier.predict(source, **flags)), out)
+    classifier, parts = _open(model, table, flags, _ROWS_AT_ONCE)
+    write_table((with_columns(part, classifier.predict(part, **flags)) for part in parts), out)
 
 
 def _evaluate(model: str, table: str, json: bool = False, **flags: Any) -> None:
-    classifier, source = _open(model, table, flags)
+    classifier, [source] = _open(model, table, flags)
     report = classifier.evaluate(source)
-    print(report.to_json() if json else report)
+    _show(report.to_json() if json else report)
 
 
 def _explain(model: str, table: str, out: str | None = None, **flags: Any) -> None:
     from tfmodels.data.writing import write_table
 
     _check_table_output(out, table, also=[".html"])
-    classifier, source = _open(model, table, flags)
+    classifier, [source] = _open(model, table, flags)
     explanation = classifier.explain(source)
     if out is None:
         write_table(explanation.words, None)
@@ -92,17 +94,27 @@ def _info(model: str, json: bool = False) -> None:
     from tfmodels.card import read_card
 
     card = read_card(model)
-    print(card.to_json() if json else card)
+    _show(card.to_json() if json else card)
 
 
 def _export(model: str, out: str) -> None:
     log.info("Wrote %s", tfmodels.load(model).export(out))
 
 
+def _models() -> None:
+    for name, entry in tfmodels.models.ZOO.items():
+        print(f"{name:<12} {entry.description}")
+
+
 def _corpus(name: str, out: str) -> None:
     from tfmodels.data.corpora import write_corpus
 
     write_corpus(name, out)
+
+
+def _show(result: object) -> None:
+    """In UTF-8 whatever the locale, as tables are."""
+    sys.stdout.buffer.write(f"{result}\n".encode(errors="backslashreplace"))
 
 
 def _classifier(flags: dict[str, Any], method: Any) -> tuple["tfmodels.Classifier", dict[str, Any]]:
@@ -114,16 +126,19 @@ def _classifier(flags: dict[str, Any], method: Any) -> tuple["tfmodels.Classifie
     return tfmodels.Classifier(**own), {name: flags[name] for name in flags.keys() - own}
 
 
-def _open(model: str, table: str, flags: dict[str, Any]) -> tuple["tfmodels.Classifier", Any]:
+def _open(
+    model: str, table: str, flags: dict[str, Any], size: int | None = None
+) -> tuple["tfmodels.Classifier", Iterator[Any]]:
     """The table comes first, so that a wrong column is reported before TensorFlow is loaded."""
     from tfmodels.card import read_card
-    from tfmodels.data.reading import read_table
+    from tfmodels.data.reading import read_in_parts
 
     schema = read_card(model).schema
     reading = {name: flags[name] for name in flags.keys() & {"encoding", "image_root"}}
-    source = read_table(table, schema.columns, **reading)
-    source.cells(schema.text[0])
-    return tfmodels.load(model), source
+    parts = read_in_parts(table, schema.columns, size, **reading)
+    first = next(parts)
+    first.cells(schema.text[0])
+    return tfmodels.load(model), itertools.chain([first], parts)
 
 
 def _check_table_output(out: str | None, table: str, also: Sequence[str] = ()) -> None:
@@ -215,6 +230,8 @@ def _parser() -> argparse.ArgumentParser:
     export = uses_model("export", _export, "write a TensorFlow Serving model", table=False)
     export.add_argument("--out", required=True, metavar="DIR", help="it becomes DIR/1, or the next")
 
+    command("models", _models, "list the models that --model takes")
+
     corpus = command("corpus", _corpus, "download a public corpus as train.csv and test.csv")
     corpus.add_argument("name", help="fdu-mtl or multi-physics")
     corpus.add_argument("--out", required=True, metavar="DIR", help="the folder to write to")
@@ -246,7 +263,7 @@ def _learning_flags(command: argparse.ArgumentParser) -> None:
 
 def _train_flags(train: argparse.ArgumentParser) -> None:
     add = train.add_argument_group("model").add_argument
-    add("--model", metavar="NAME", help="mtl_rc, or coattention (the default with --image)")
+    add("--model", metavar="NAME", help="(default: mtl_rc, or coattention with --image)")
     add("--preset", metavar="NAME", help="default, or paper")
     add(
         "--set",

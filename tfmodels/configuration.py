@@ -53,7 +53,8 @@ def resolve(
     from tfmodels.training.settings import FINE_TUNING_RATE, Settings
 
     name = classifier.model or ("mtl_rc" if classifier.image is None else "coattention")
-    entry, preset = look_up(name, classifier.preset)
+    entry = look_up(name)
+    preset = entry.preset(classifier.preset, classifier.domain is not None)
     if classifier.image is not None and preset.plain and not entry.reads_pictures:
         raise InputError(f"The paper's {name} reads no pictures. Leave out --image.")
     rate = classifier.learning_rate or (
@@ -64,6 +65,8 @@ def resolve(
         builder=entry.builder,
         options={**preset.options, **checked_options(entry.builder, classifier.options or {})},
         plain=preset.plain,
+        branches=entry.branches,
+        needs_domain=entry.needs_domain and classifier.domain is not None,
         width=preset.width,
         max_tokens=int(classifier.max_tokens or preset.max_tokens),
         max_encoder_tokens=int(classifier.max_tokens or preset.max_encoder_tokens),

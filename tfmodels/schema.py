@@ -68,7 +68,7 @@ class Schema:
     """A model's input columns and its tasks. A hierarchy's tasks run from coarse to fine.
 
     A domain's id is its position in `domains` plus one; `NO_DOMAIN` is a missing or unseen one.
-    With `needs_domain`, training met unrelated label sets, so only a known domain is answered.
+    With `needs_domain`, only a known one is answered: domains share no labels, or no features.
     The last domains may be from `extend`, and have `stand_ins`: the ids that older members take
     them for.
     """

@@ -12,6 +12,7 @@ from tfmodels.schema import Label
 
 SEPARATOR = "|"
 
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # as Chinese keyboards type ASCII
 _WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9]\d*))\.0")
 
 
@@ -47,7 +48,7 @@ def as_label(cell: object) -> Label:
 
 def label_key(label: Label) -> str:
     """Equal for the spellings of one label: `Good` and `good`; `1`, `"1"` and `"1.0"`."""
-    text = "" if label is None else str(label).casefold()
+    text = "" if label is None else str(label).translate(_FULL_WIDTH).casefold()
     whole = _WHOLE_FLOAT.fullmatch(text)
     return whole[1] if whole else text
 

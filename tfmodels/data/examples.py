@@ -97,8 +97,6 @@ def read_examples(
     """
     everything = read_rows(table, schema)
     digests = np.array(picture_digests(table, schema.image, everything.pictures))
-    if schema.image is not None and not any(digests):
-        raise InputError(f"{table.name} has no picture in {schema.image!r}. Leave out --image.")
     answers = read_answers(table, schema, everything.domains)
     labelled = _labelled_rows(answers)
     rows, digests = everything[labelled], digests[labelled]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmodels.data.cells import is_empty, is_list, label_key
+from tfmodels.data.cells import is_empty, is_list, label_key, split_cell
 from tfmodels.data.labels import KeyPath, fill_gaps, key_paths, read_label_lists, read_labels
 from tfmodels.data.reading import TableLike, read_table
 from tfmodels.data.rows import domain_ids
@@ -55,6 +55,9 @@ def infer_schema(
         raise InputError("Name a column to predict, with --label, --hierarchy or --multi-label.")
     table = read_table(table, columns)
     _check_columns(table, columns, column_names(text))
+
+    if image is not None and not any(map(split_cell, table.cells(str(image)))):
+        raise InputError(f"{table.name} has no picture in {image!r}. Leave out --image.")
 
     domains: tuple[str, ...] = ()
     if domain is not None:

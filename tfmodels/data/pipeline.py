@@ -35,7 +35,7 @@ def sorted_batches(lengths: np.ndarray, size: int) -> list[np.ndarray]:
     return [order[start : start + size] for start in range(0, len(order), size)]
 
 
-def shuffled_batches(
+def _like_lengths(
     lengths: np.ndarray, size: int, generator: np.random.Generator
 ) -> list[np.ndarray]:
     """Positions in `lengths`, in random batches that need little padding."""
@@ -43,8 +43,7 @@ def shuffled_batches(
     # Blurred lengths let a small table's rows meet other neighbours in each epoch.
     blurred = lengths * generator.uniform(0.9, 1.1, len(lengths))
     pools = [order[start : start + pool] for start in range(0, len(order), pool)]
-    batches = [rows[batch] for rows in pools for batch in sorted_batches(blurred[rows], size)]
-    return [batches[index] for index in generator.permutation(len(batches))]
+    return [rows[batch] for rows in pools for batch in sorted_batches(blurred[rows], size)]
 
 
 def make_dataset(
@@ -54,6 +53,7 @@ def make_dataset(
     batch_size: int = 16,
     seed: int = 0,
     draw: Callable[[np.random.Generator], np.ndarray] | None = None,
+    groups: np.ndarray | None = None,
     passes: Iterator[int] | None = None,
 ) -> tf.data.Dataset:
     """Batches of `(inputs, targets, weights)` for `fit`, shuffled anew on each pass.
@@ -65,6 +65,7 @@ def make_dataset(
         batch_size: Rows in a batch.
         seed: Decides the order of every pass.
         draw: Chooses a pass's rows, always as many. By default, all that have some weight.
+        groups: A number for each row. A batch then holds rows of one number.
         passes: Numbers the passes, whose order depends on it. By default, from 0.
     """
     lengths = np.array([len(tokens) for tokens in inputs["tokens"]])
@@ -78,12 +79,20 @@ def make_dataset(
     specs = tuple(map(batch_spec, batch(weighted[:1])))
     flat_specs = tf.nest.flatten(specs)
 
-    def plan() -> tuple[np.ndarray, np.ndarray]:
-        generator = np.random.default_rng([seed, next(numbers)])
+    def batches_of_pass(number: int) -> list[np.ndarray]:
+        generator = np.random.default_rng([seed, number])
         rows = choose(generator)
-        batches = shuffled_batches(lengths[rows], batch_size, generator)
-        sizes = np.fromiter(map(len, batches), "int64")
-        return rows[np.concatenate(batches)].astype("int64"), sizes
+        parts = [rows] if groups is None else [rows[groups[rows] == x] for x in set(groups[rows])]
+        batches = [
+            part[batch]
+            for part in parts
+            for batch in _like_lengths(lengths[part], batch_size, generator)
+        ]
+        return [batches[index] for index in generator.permutation(len(batches))]
+
+    def plan() -> tuple[np.ndarray, np.ndarray]:
+        batches = batches_of_pass(next(numbers))
+        return np.concatenate(batches).astype("int64"), np.fromiter(map(len, batches), "int64")
 
     def one_pass(_: tf.Tensor) -> tf.data.Dataset:
         rows, sizes = tf.numpy_function(plan, [], [tf.int64, tf.int64])
@@ -100,7 +109,7 @@ def make_dataset(
     # only to ask for it again in the next step.
     convert = tf.autograph.experimental.do_not_convert
     dataset = tf.data.Dataset.range(1).flat_map(convert(one_pass)).map(convert(load))
-    steps = -(-len(choose(np.random.default_rng(seed))) // batch_size)
+    steps = len(batches_of_pass(0))
     dataset = dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(4)
     # The autotuner's thread sleeps for ever longer spells, and the end of a pass waits for it.
     options = tf.data.Options()

@@ -1,14 +1,16 @@
 """Files to tables. A cell keeps what it says: nothing is guessed to be a number or missing."""
 
+import collections
+import contextlib
 import csv
 import io
 import itertools
 import json
 import os
 import zipfile
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 
@@ -19,7 +21,8 @@ from tfmodels.files import PathLike
 
 TableLike: TypeAlias = pd.DataFrame | PathLike | Table
 Records = Sequence[Sequence[Any]]
-Numbered = tuple[pd.DataFrame, Sequence[int]]  # with each row's number in its file
+Parts = Iterator[tuple[pd.DataFrame, Sequence[int]]]  # with each row's number in its file
+Item = TypeVar("Item")
 
 _HEADER_WITHIN = 50
 
@@ -44,62 +47,114 @@ def read_table(
         return Table(source, "The table", source.index, Path(image_root or "."))
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Give a DataFrame or a file's path, not a {type(source).__name__}.")
+    [table] = read_in_parts(source, columns, None, encoding, image_root)
+    return table
+
+
+def read_in_parts(
+    source: PathLike,
+    columns: Iterable[str],
+    size: int | None,
+    encoding: str = "utf-8",
+    image_root: PathLike | None = None,
+) -> Iterator[Table]:
+    """A file as one or more tables of up to `size` rows. Only xlsx is held in memory whole."""
     path, wanted = Path(source).expanduser(), set(map(column_key, columns))
+    match path.suffix.lower():
+        case ".parquet" | ".pq":
+            parts = _read_parquet(path, size)
+        case ".xlsx" | ".xlsm":
+            parts = _read_xlsx(path, wanted, size)
+        case ".jsonl" | ".ndjson" | ".json":
+            parts = _read_json_lines(path, encoding, size)
+        case ".xls" | ".ods" | ".gz" | ".zip":
+            raise InputError(f"Cannot read {path}. Save it as .csv, .xlsx or .parquet.")
+        case _:
+            parts = _read_delimited(path, encoding, wanted, size)
     try:
-        match path.suffix.lower():
-            case ".parquet" | ".pq":
-                frame, numbers = _read_parquet(path)
-            case ".xlsx" | ".xlsm":
-                frame, numbers = _read_xlsx(path, wanted)
-            case ".jsonl" | ".ndjson" | ".json":
-                frame, numbers = _read_json_lines(path, _read_text(path, encoding))
-            case ".xls" | ".ods" | ".gz" | ".zip":
-                raise InputError(f"Cannot read {path}. Save it as .csv, .xlsx or .parquet.")
-            case _:
-                frame, numbers = _read_delimited(path, _read_text(path, encoding), wanted)
+        for frame, numbers in parts:
+            yield Table(frame, str(path), numbers, Path(image_root or path.parent))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    return Table(frame, str(path), numbers, Path(image_root or path.parent))
 
 
-def _read_text(path: Path, encoding: str) -> str:
+def _in_parts(items: Iterator[Item], size: int | None) -> Iterator[list[Item]]:
+    """There is always one, so that a table without rows still has its columns."""
+    yield list(itertools.islice(items, size))
+    while part := list(itertools.islice(items, size)):
+        yield part
+
+
+@contextlib.contextmanager
+def _text_file(path: Path, encoding: str) -> Iterator[Callable[[], Iterator[str]]]:
+    """Yields a function that gives the file's lines, from the start each time."""
+
+    def lines() -> Iterator[str]:
+        file.seek(0)
+        yield file.readline().removeprefix("\ufeff")
+        yield from iter(file.readline, "")
+
+    with path.open("rb") as raw:
+        try:
+            data = raw if raw.seekable() else io.BytesIO(raw.read())  # a pipe
+            file = io.TextIOWrapper(data, encoding, newline="")
+        except LookupError as error:
+            raise InputError(f"There is no encoding {encoding!r}. Try gbk or cp1252.") from error
+        try:
+            yield lines
+        except UnicodeError as error:
+            end = data.tell() - len(getattr(error, "object", b"")) + getattr(error, "start", 0)
+            data.seek(0)
+            line = data.read(max(end, 0)).count(b"\n") + 1
+            raise InputError(
+                f"{path}, line {line}: this is not {encoding} text. Name the file's encoding with "
+                "--encoding (encoding= in Python): Excel writes gbk in China, cp1252 in the West, "
+                "and utf-16 as 'Unicode text'."
+            ) from error
+
+
+def _read_parquet(path: Path, size: int | None) -> Parts:
+    import pyarrow.parquet
+
     try:
-        return path.read_bytes().decode(encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: this is not {encoding} text. Name the file's encoding with "
-            "--encoding (encoding= in Python): Excel writes gbk in China, cp1252 in the West, "
-            "and utf-16 as 'Unicode text'."
-        ) from error
-    except LookupError as error:
-        raise InputError(f"There is no encoding {encoding!r}. Try gbk or cp1252.") from error
-
-
-def _read_parquet(path: Path) -> Numbered:
-    try:
-        frame = pd.read_parquet(path, dtype_backend="pyarrow")
+        file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**20)
+        whole, done = size is None or not file.metadata.num_rows, 0
+        for batch in [file.read()] if whole else file.iter_batches(size):
+            frame = batch.to_pandas(types_mapper=pd.ArrowDtype)
+            named_index = any(name is not None and name not in frame for name in frame.index.names)
+            yield frame.reset_index(drop=not named_index), range(done + 1, done + len(frame) + 1)
+            done += len(frame)
     except ValueError as error:
         raise InputError(f"{path} is not a whole Parquet file ({error}).") from error
-    named_index = any(name is not None and name not in frame for name in frame.index.names)
-    return frame.reset_index(drop=not named_index), range(1, len(frame) + 1)
 
 
-def _read_json_lines(path: Path, text: str) -> Numbered:
-    records = {}
-    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
-        if line.strip():
+def _read_json_lines(path: Path, encoding: str, size: int | None) -> Parts:
+    def values() -> Iterator[tuple[int, Any]]:
+        texts = ((number, line) for number, line in enumerate(lines(), start=1) if line.strip())
+        for number, text in texts:
+            in_array = number == 1 and text.lstrip().startswith("[")  # one list of all objects
             try:
-                records[number] = json.loads(line)
-                if not isinstance(records[number], dict):
-                    raise ValueError("this is another kind of value")
-            except ValueError as error:
-                message = f"{path}, line {number}: each line must be one JSON object ({error})."
-                raise InputError(message) from error
-    return pd.DataFrame(list(records.values()), dtype=object), list(records)
+                value = json.loads(text + "".join(rest for _, rest in texts) if in_array else text)
+            except json.JSONDecodeError as error:
+                place = f"{path}, line {number + error.lineno - 1 if in_array else number}"
+                raise InputError(
+                    f"{place}: each line must be one JSON object ({error.msg})."
+                ) from error
+            yield from enumerate(value, start=1) if in_array else [(number, value)]
+
+    def records() -> Iterator[tuple[int, dict]]:
+        for number, value in values():
+            if not isinstance(value, dict):
+                raise InputError(f"{path}, line {number}: each line must be one JSON object.")
+            yield number, value
+
+    with _text_file(path, encoding) as lines:
+        header = list(dict.fromkeys(key for _, record in records() for key in record))
+        for part in map(dict, _in_parts(records(), size)):
+            yield pd.DataFrame(list(part.values()), columns=header, dtype=object), list(part)
 
 
-def _read_xlsx(path: Path, wanted: Collection[str]) -> Numbered:
+def _read_xlsx(path: Path, wanted: Collection[str], size: int | None) -> Parts:
     import openpyxl
     from openpyxl.utils.escape import unescape
 
@@ -132,42 +187,51 @@ def _read_xlsx(path: Path, wanted: Collection[str]) -> Numbered:
     records = [
         (row + [None] * width)[:width] if any(x is not None for x in row) else [] for row in records
     ]
-    return _below_header(path, records, wanted)
+    yield from _below_header(path, iter(records), wanted, size)
 
 
-def _read_delimited(path: Path, text: str, wanted: Collection[str]) -> Numbered:
-    def parse(delimiter: str, **dialect: Any) -> Any:
-        return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, **dialect)
-
+def _read_delimited(path: Path, encoding: str, wanted: Collection[str], size: int | None) -> Parts:
     def fit(delimiter: str) -> tuple[int, int]:
-        opening = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=delimiter)
-        records = list(itertools.islice(opening, _HEADER_WITHIN))
+        records = list(itertools.islice(csv.reader(opening, delimiter=delimiter), _HEADER_WITHIN))
         matches, header = _find_header(records, wanted)
         return matches, len(records[header]) if records else 0
 
+    def quoted() -> Iterator[list[str]]:
+        count = 0
+        try:
+            for record in csv.reader(lines(), delimiter=delimiter, strict=True):
+                count += 1
+                yield record
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, row {count + 1}: a quotation mark is out of place ({error}). "
+                'Put the whole cell in quotes, and double those inside it: "say ""hi""".'
+            ) from error
+
+    def literal() -> Iterator[list[str]]:
+        return csv.reader(lines(), delimiter=delimiter, quoting=csv.QUOTE_NONE)
+
+    def quotes_are_text() -> bool:
+        """As in many TSV files: each line is a whole row, which quoting would spoil."""
+        widths = collections.Counter(map(len, literal()))
+        if len(widths.keys() - {0}) != 1:
+            return False
+        try:
+            return 1 not in widths and sum(1 for _ in quoted()) < widths.total()
+        except InputError:
+            return True
+
     limit = csv.field_size_limit(2**31 - 1)
     try:
-        delimiter = max("\t,;|" if path.suffix.lower() == ".tsv" else ",\t;|", key=fit)
-        records: list[list[str]] = []
-        # Many TSV files use no quoting, so that a quotation mark is part of the text.
-        literal = list(parse(delimiter, quoting=csv.QUOTE_NONE)) if delimiter == "\t" else []
-        widths = {len(record) for record in literal if record}
-        try:
-            records.extend(parse(delimiter, strict=True))
-        except csv.Error as error:
-            if len(widths) != 1:
-                raise InputError(
-                    f"{path}, row {len(records) + 1}: a quotation mark is out of place ({error}). "
-                    'Put the whole cell in quotes, and double those inside it: "say ""hi""".'
-                ) from error
-            records = literal
-        if len(widths) == 1 and widths != {1} and len(literal) > len(records):
-            records = literal
+        with _text_file(path, encoding) as lines:
+            opening = list(itertools.islice(lines(), 20 * _HEADER_WITHIN))
+            delimiter = max("\t,;|" if path.suffix.lower() == ".tsv" else ",\t;|", key=fit)
+            records = literal() if delimiter == "\t" and quotes_are_text() else quoted()
+            if fit(delimiter)[1] == 1:  # a single column, in which the delimiter is text
+                records = ([delimiter.join(record)] if record else [] for record in records)
+            yield from _below_header(path, records, wanted, size)
     finally:
         csv.field_size_limit(limit)
-    if records and len(records[_find_header(records, wanted)[1]]) == 1:
-        records = [[delimiter.join(record)] if record else [] for record in records]
-    return _below_header(path, records, wanted)
 
 
 def _find_header(records: Records, wanted: Collection[str]) -> tuple[int, int]:
@@ -184,20 +248,29 @@ def _find_header(records: Records, wanted: Collection[str]) -> tuple[int, int]:
     return best
 
 
-def _below_header(path: Path, records: Records, wanted: Collection[str]) -> Numbered:
-    if not any(records):
+def _below_header(
+    path: Path, records: Iterator[Sequence[Any]], wanted: Collection[str], size: int | None
+) -> Parts:
+    opening = list(itertools.islice(records, _HEADER_WITHIN))
+    if not any(opening):
         raise InputError(f"{path} is empty. A table needs a header and some rows.")
-    start = _find_header(records, wanted)[1]
-    header = ["" if name is None else name for name in records[start]]
-    end = max(position for position, record in enumerate(records) if record)
-    rows = {}
-    for number, record in enumerate(records[start + 1 : end + 1], start=start + 2):
-        if not all(map(is_empty, record[len(header) :])):
-            raise InputError(
-                f"{path}, row {number}: {len(record)} cells under a header of {len(header)}. "
-                "Put quotes around text that holds the separator."
-            )
-        blank = not record or (len(record) == 1 and is_empty(record[0]))
-        if not blank or len(header) == 1:  # in a single column, a blank line is an empty text
-            rows[number] = [*record[: len(header)], *[""] * (len(header) - len(record))]
-    return pd.DataFrame(list(rows.values()), columns=header, dtype=object), list(rows)
+    start = _find_header(opening, wanted)[1]
+    header = ["" if name is None else name for name in opening[start]]
+
+    def rows() -> Iterator[tuple[int, list[Any]]]:
+        previous = start + 1
+        for number, record in enumerate(itertools.chain(opening[start + 1 :], records), start + 2):
+            if not all(map(is_empty, record[len(header) :])):
+                raise InputError(
+                    f"{path}, row {number}: {len(record)} cells under a header of {len(header)}. "
+                    "Put quotes around text that holds the separator."
+                )
+            if not record or (len(record) == 1 < len(header) and is_empty(record[0])):
+                continue
+            if len(header) == 1:  # in a single column, blank lines between rows are empty texts
+                yield from ((blank, [""]) for blank in range(previous + 1, number))
+            yield number, [*record[: len(header)], *[""] * (len(header) - len(record))]
+            previous = number
+
+    for part in map(dict, _in_parts(rows(), size)):
+        yield pd.DataFrame(list(part.values()), columns=header, dtype=object), list(part)

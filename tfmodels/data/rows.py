@@ -20,6 +20,7 @@ from tfmodels.schema import NO_DOMAIN, Schema
 Pictures = tuple[Path, ...]
 
 _FAULTS_LISTED = 50
+_MOST_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -78,10 +79,16 @@ def _texts(table: Table, column: str, required: bool) -> list[str]:
     for row, cell in enumerate(table.cells(column, required)):
         try:
             # Half of a surrogate pair, as left by a cut-off emoji, is not valid in a tensor.
-            texts.append(as_text(cell).encode(errors="replace").decode())
+            texts.append(_ends(as_text(cell)).encode(errors="replace").decode())
         except UnicodeDecodeError as error:
             raise InputError(f"{table.where(row, column)} holds bytes, not text.") from error
     return texts
+
+
+def _ends(text: str) -> str:
+    """A model keeps only a text's start and end, so a huge middle need not be tokenised."""
+    half = _MOST_CHARACTERS // 2
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]} {text[-half:]}"
 
 
 def domain_ids(table: Table, column: str | None, domains: Sequence[str]) -> np.ndarray:
@@ -104,7 +111,7 @@ def check_answerable(table: Table, schema: Schema, rows: Rows) -> None:
     if schema.needs_domain:
         raise InputError(
             f"{table.where(unknown[0], schema.domain)}: the domain {names[0]!r} is unknown, and "
-            f"this model's domains have unrelated labels. {suggestion(names[0], schema.domains)}"
+            f"this model answers only for its own. {suggestion(names[0], schema.domains)}"
         )
     log.warning(
         "The shared head answers for %d rows whose %r is missing or was never seen: %s.",

@@ -90,13 +90,13 @@ def _figure(label: str, width: float, height: float) -> Figure:
 
 def _confusion(axes: Axes, confusion: pd.DataFrame) -> None:
     counts, title = confusion.to_numpy(), "Confusion"
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     shown = np.arange(len(counts))
     if len(counts) > _MOST_NAMES:
         mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
         shown = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_NAMES])
         title = f"The {_MOST_NAMES} most confused"
-    counts, shares = counts[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
+    totals, counts = counts.sum(axis=1, keepdims=True)[shown], counts[np.ix_(shown, shown)]
+    shares = counts / np.maximum(totals, 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for row, column in zip(*counts.nonzero(), strict=True):
         colour = "white" if shares[row, column] > 0.6 else "black"

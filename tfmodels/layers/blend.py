@@ -32,6 +32,7 @@ class Blend:
         domains: The ids that it answers in place of the task's first blend.
         quick_weights: Weights for the n-gram members alone, if there is an early exit.
         sure_from: The confidence of those from which the other members are not asked.
+        doubt: The share of every answer that is "no idea". Few held-out rows justify no certainty.
         bias: Multi-label only: added to every logit.
         rivalry: Multi-label only: the share of a row's best logit that is taken from all.
         threshold: Multi-label only: the probability from which a label is predicted.
@@ -46,6 +47,7 @@ class Blend:
     domains: Sequence[int] = ()
     quick_weights: ByDomain = ()
     sure_from: float = 1.0
+    doubt: float = 0.0
     bias: float = 0.0
     rivalry: float = 0.0
     threshold: float = 0.5
@@ -82,10 +84,13 @@ class Blend:
         logits = sum(weights[:, at, None] * each for at, each in enumerate(scores))
         allowed = self._own(schema, task.allowed()[:, : self.labels], domain) > 0
         logits = ops.where(allowed, logits, IMPOSSIBLE)
-        if not task.multi_label:
-            return ops.where(allowed, ops.softmax(logits), 0.0)
-        best = ops.max(logits, axis=1, keepdims=True)
-        return ops.where(allowed, ops.sigmoid(logits + self.bias - self.rivalry * best), 0.0)
+        if task.multi_label:
+            best = ops.max(logits, axis=1, keepdims=True)
+            found, neutral = ops.sigmoid(logits + self.bias - self.rivalry * best), self.threshold
+        else:
+            choices = ops.sum(ops.cast(allowed, "float32"), axis=1, keepdims=True)
+            found, neutral = ops.softmax(logits), 1 / ops.maximum(choices, 1.0)
+        return ops.where(allowed, (1 - self.doubt) * found + self.doubt * neutral, 0.0)
 
 
 def as_scores(task: Task, earlier: Tensor, labels: int) -> Tensor:

@@ -29,7 +29,7 @@ class DomainIds(keras.Layer):
         ids = self._table(_plain(names)) + 1
         if not self.required:
             return ids
-        message = "This model has unrelated label sets, so it needs a known domain, not:"
+        message = "This model needs a known domain, not:"
         check = tf.debugging.Assert(tf.reduce_all(ids > 0), [message, names[ids == 0]])
         with tf.control_dependencies([check]):
             return tf.identity(ids)

@@ -5,6 +5,7 @@ from typing import Any
 
 import keras
 import tensorflow as tf
+from keras import ops
 
 from tfmodels.layers.base import Shape, Tensor, serializable, uses_cpu_kernels
 
@@ -26,6 +27,8 @@ class BiLSTM(keras.Layer):
         policy = self.dtype_policy
         lstm = keras.layers.LSTM(units, return_sequences=True, dtype=policy)
         self.stock = keras.layers.Bidirectional(lstm, dtype=policy) if bidirectional else lstm
+        for layer in self.stock._flatten_layers():  # or Keras warns that the mask ends there
+            layer.supports_masking = True
 
     def build(self, input_shape: Shape) -> None:
         self.stock.build(input_shape)
@@ -66,6 +69,33 @@ class BiLSTM(keras.Layer):
         return super().get_config() | {"units": self.units, "bidirectional": self.bidirectional}
 
 
+@serializable
+class LastState(keras.Layer):
+    """Of `BiLSTM`'s states, the one with which each direction ends."""
+
+    def __init__(self, bidirectional: bool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.bidirectional = bidirectional
+        self.supports_masking = True
+
+    def call(self, states: Tensor, present: Tensor) -> Tensor:
+        ends = ops.sum(ops.cast(present, "int32"), axis=1) - 1
+        last = ops.take_along_axis(states, ends[:, None, None], axis=1)[:, 0]
+        if not self.bidirectional:
+            return last
+        units = states.shape[-1] // 2
+        return ops.concatenate([last[:, :units], states[:, 0, units:]], axis=-1)
+
+    def compute_mask(self, *args: Any) -> None:
+        return None
+
+    def compute_output_shape(self, states_shape: Shape) -> Shape:
+        return (states_shape[0], states_shape[-1])
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"bidirectional": self.bidirectional}
+
+
 def _gathered(vectors: Tensor, order: Tensor) -> Tensor:
     """Transposes and reverses in one copy, several times as fast as the two operations."""
     return tf.gather(tf.reshape(vectors, [-1, vectors.shape[-1]]), order)
@@ -76,7 +106,10 @@ def _permuted(vectors: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
 
     @tf.custom_gradient
     def permute(vectors: Tensor) -> tuple[Tensor, Callable]:
-        return _gathered(vectors, order), lambda gradient: _gathered(gradient, inverse)
+        permuted = _gathered(vectors, order)
+        return permuted, lambda gradient: _gathered(
+            tf.ensure_shape(gradient, permuted.shape), inverse
+        )
 
     return permute(vectors)
 

@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from tfmodels.layers.base import Tensor, serializable
-from tfmodels.layers.strings import fingerprint, keep_ends
+from tfmodels.layers.strings import fingerprint, keep_ends, straightened
 
 # An n-gram's key is `hash * KINDS + kind`. It fills the low bits of an int64, and the bits above
 # say whose it is.
@@ -59,7 +59,7 @@ class CharacterNgrams(keras.Layer):
         self.supports_jit = False
 
     def call(self, text: Tensor) -> Tensor:
-        text = tf.strings.regex_replace(tf.reshape(text, [-1]), r"\r\n?", "\n")
+        text = tf.strings.regex_replace(straightened(tf.reshape(text, [-1])), r"\r\n?", "\n")
         text = tf.strings.regex_replace(text, r"^\s+|\s+$|(\s)\s+", r"\1")
         points = tf.strings.unicode_decode(tf.strings.lower(text, "utf-8"), "UTF-8")
         points = keep_ends(points, self.max_characters)

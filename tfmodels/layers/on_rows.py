@@ -17,10 +17,12 @@ class OnRows(keras.Layer):
         super().__init__(**kwargs)
         self.model = model
         self.supports_jit = False
+        self.supports_masking = True
         self.built = True
 
     def call(self, inputs: Tensor, chosen: Tensor, training: bool = False) -> Tensor:
         rows, batch = tf.where(chosen), tf.shape(chosen, tf.int64)[0]
+        spec = self.compute_output_spec(inputs, chosen)
 
         def run() -> Tensor:
             gathered = tree.map_structure(lambda x: tf.gather(x, rows[:, 0]), inputs)
@@ -29,17 +31,20 @@ class OnRows(keras.Layer):
                 outputs = tf.gather(self.model(distinct, training=training), positions)
             else:
                 outputs = self.model(gathered, training=training)
-            return tree.map_structure(
-                lambda x: tf.scatter_nd(rows, x, [batch, *x.shape[1:]]), outputs
-            )
+            return tree.map_structure(scattered, outputs, spec)
+
+        def scattered(values: Tensor, like: keras.KerasTensor) -> Tensor:
+            return tf.scatter_nd(rows, tf.cast(values, like.dtype), [batch, *like.shape[1:]])
 
         def zeros() -> Tensor:
-            spec = self.compute_output_spec(inputs, chosen)
             return tree.map_structure(lambda x: tf.zeros([batch, *x.shape[1:]], x.dtype), spec)
 
         return tf.cond(tf.size(rows) > 0, run, zeros)
 
-    def compute_output_spec(self, inputs: Tensor, chosen: Tensor) -> Tensor:
+    def compute_mask(self, *args: Any) -> None:
+        return None
+
+    def compute_output_spec(self, inputs: Tensor, chosen: Tensor, training: bool = False) -> Tensor:
         return tree.map_structure(lambda x: keras.KerasTensor(x.shape, x.dtype), self.model.output)
 
     def get_config(self) -> dict[str, Any]:

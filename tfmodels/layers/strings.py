@@ -13,6 +13,13 @@ def fingerprint(strings: Tensor) -> Tensor:
     return tf.strings.to_hash_bucket_fast(strings, 2**62)
 
 
+def straightened(text: Tensor) -> Tensor:
+    """Without the curly quotes and special spaces that word processors put in."""
+    for typographic, plain in [("[‘’]", "'"), ("[“”]", '"'), (r"[^\PZ ]", " ")]:
+        text = tf.strings.regex_replace(text, typographic, plain)
+    return text
+
+
 def find(sorted_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
     """The position of each of `keys` in `sorted_keys`, and whether it is really there."""
     positions = tf.minimum(tf.searchsorted(sorted_keys, keys), tf.size(sorted_keys) - 1)

@@ -8,7 +8,7 @@ import tensorflow as tf
 import tensorflow_text
 
 from tfmodels.layers.base import Tensor, serializable
-from tfmodels.layers.strings import StringTable, keep_ends
+from tfmodels.layers.strings import StringTable, keep_ends, straightened
 
 PADDING, START, UNKNOWN, FIRST_WORD = range(4)
 
@@ -31,8 +31,7 @@ class Words(keras.Layer):
 
     @staticmethod
     def split(text: Tensor) -> tf.RaggedTensor:
-        text = tensorflow_text.case_fold_utf8(tf.reshape(text, [-1]))
-        text = tf.strings.regex_replace(text, "’", "'")
+        text = tensorflow_text.case_fold_utf8(straightened(tf.reshape(text, [-1])))
         text = tf.strings.regex_replace(text, r" ?n't\b", " not")
         return tf.strings.split(tf.strings.regex_replace(text, _STANDS_ALONE, r" \0 "))
 

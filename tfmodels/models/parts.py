@@ -1,14 +1,19 @@
 """How every network begins and ends."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import keras
 import numpy as np
 from keras import ops
 
-from tfmodels.layers import DomainHeads, ParentLogits
+from tfmodels.errors import InputError
+from tfmodels.layers import DomainHeads, OnRows, ParentLogits
 from tfmodels.layers.base import Tensor
 from tfmodels.schema import Schema
+
+_MOST_BRANCHES = 100
+_MOST_PRIVATE_WEIGHTS = 200_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +36,16 @@ class TextSpec:
 
 
 def embed(
-    schema: Schema, text: TextSpec, word_dropout: float = 0.0, widest: int | None = None
+    schema: Schema,
+    text: TextSpec,
+    word_dropout: float = 0.0,
+    widest: int | None = None,
+    shared: bool = True,
 ) -> tuple[dict[str, Tensor], Tensor, Tensor]:
     """A network's inputs, the mask of real tokens, and a vector for each token.
 
     Vectors wider than `widest` are projected to that, which keeps the layers after them cheap.
+    Unless `shared`, each domain has an embedding of its own.
     """
     tokens = keras.Input((None,), dtype="int32", name="tokens")
     inputs = {"tokens": tokens}
@@ -47,15 +57,54 @@ def embed(
     elif text.frozen:
         embedded = inputs["states"] = keras.Input((None, text.width), name="states")
     else:
-        embedding = keras.layers.Embedding(
-            text.vocabulary_size, text.width, weights=text.vectors, name="embedding"
-        )
-        embedded = embedding(tokens)
+        embedded = embed_ids(schema, inputs, tokens, text, shared, "embedding")
     if widest and text.width > widest:
         embedded = keras.layers.Dense(widest, use_bias=False)(embedded)
     if word_dropout:
         embedded = keras.layers.Dropout(word_dropout, noise_shape=(None, None, 1))(embedded)
     return inputs, ops.not_equal(tokens, 0), embedded
+
+
+def embed_ids(
+    schema: Schema, inputs: dict[str, Tensor], ids: Tensor, text: TextSpec, shared: bool, name: str
+) -> Tensor:
+    """The vectors of `ids`. Domains' own embeddings are one table, so that updates stay sparse."""
+    copies, vectors = 1 if shared else max(_branches(schema), 1), text.vectors
+    if copies > 1:
+        if copies * text.vocabulary_size * text.width > _MOST_PRIVATE_WEIGHTS:
+            raise InputError(f"An embedding for each of {copies} domains is too large. Use mtl_rc.")
+        ids = ids + ops.expand_dims(ops.maximum(inputs["domain"] - 1, 0), 1) * text.vocabulary_size
+        vectors = None if vectors is None else np.tile(vectors, (copies, 1))
+    size = copies * text.vocabulary_size
+    return keras.layers.Embedding(size, text.width, weights=vectors, name=name)(ids)
+
+
+def private(
+    schema: Schema, inputs: dict[str, Tensor], branch: Callable[..., Tensor], *tensors: Tensor
+) -> Tensor:
+    """`branch(*tensors)`, with layers of its own for each domain, which only its rows meet.
+
+    A row without a known domain gets zeros.
+    """
+    if not _branches(schema):
+        return branch(*tensors)
+    outputs = []
+    for id_ in range(1, len(schema.domains) + 1):
+        given = [keras.Input(x.shape[1:], dtype=x.dtype) for x in tensors]
+        model = keras.Model(given, branch(*given), name=f"domain-{id_}")
+        outputs.append(OnRows(model)(list(tensors), ops.equal(inputs["domain"], id_)))
+    return keras.layers.Add()(outputs) if len(outputs) > 1 else outputs[0]
+
+
+def _branches(schema: Schema) -> int:
+    if schema.domains and not schema.heads_by_domain:
+        raise InputError("A model with private branches takes the schema, not its per_domain().")
+    if len(schema.domains) > _MOST_BRANCHES:
+        raise InputError(
+            f"This model has a branch for each domain, and takes up to {_MOST_BRANCHES}, not "
+            f"{len(schema.domains):,}. Use mtl_rc."
+        )
+    return len(schema.domains)
 
 
 def task_heads(
@@ -68,6 +117,9 @@ def task_heads(
     """Logits for each task, from output layers named by `schema.output_names`."""
     features = keras.layers.Dropout(dropout, name="features")(features)
     names, logits = schema.output_names, {}
+    for step in keras.Function(inputs, [features, *inputs.values()]).operations:
+        if step.name in names.values():  # a label column may well be called `dropout`
+            step.name += "-layer"
     for task in schema.leaves:
         options: dict = {"units": len(task.labels), "name": names[task.name], "dtype": "float32"}
         if schema.heads_by_domain:

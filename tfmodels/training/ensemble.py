@@ -105,7 +105,7 @@ def ensemble(
     pictured = np.array([bool(examples.digests[row]) for row in rows], bool)
     reads, everyone = np.array([each.reads for each in candidates]), np.ones(len(rows), bool)
     weights = picture_weights = by_domain(everyone, without, reads != "picture")
-    if schema.image:
+    if any(examples.digests):
         picture_weights = by_domain(pictured, whole, np.ones(len(reads), bool))
 
     scale, rule = 1.0, dict[str, float]()
@@ -123,6 +123,7 @@ def ensemble(
         levels=[0, *(member.level for member in members)],
         weights=(scale * weights[:, kept]).tolist(),
         picture_weights=(scale * picture_weights[:, kept]).tolist(),
+        doubt=1 / (int(np.sum(~examples.shortened[rows])) + 2),
         **rule,  # type: ignore[arg-type]
     )
 

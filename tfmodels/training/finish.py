@@ -1,6 +1,7 @@
 """From examples to a trained model, with its validation scores in its card and in the logs."""
 
 import contextlib
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ def train(
     schema: Schema, examples: Examples, settings: Settings, card: dict[str, Any], logs: Path | None
 ) -> Trained:
     """Call it within `building`."""
+    schema = dataclasses.replace(schema, needs_domain=schema.needs_domain or settings.needs_domain)
     with contextlib.closing(Board(logs, schema)) if logs else contextlib.nullcontext() as board:
         result = fit(schema, examples, settings, board)
         report = _validated(result, examples)
@@ -62,7 +64,7 @@ def _validated(result: Result, examples: Examples) -> Report:
 
 
 def _log_attention(board: Board, trained: Trained, examples: Examples) -> None:
-    if trained.attention is not None:
-        pictured = np.flatnonzero(np.not_equal(examples.digests, "") & ~examples.shortened)
+    pictured = np.flatnonzero(np.not_equal(examples.digests, "") & ~examples.shortened)
+    if len(pictured) and trained.attention is not None:
         rows = examples.rows[np.random.default_rng(0).permutation(pictured)[:_PICTURES_LOGGED]]
         board.attention(list(map(overlay, rows.pictures, attended_regions(trained, rows))))

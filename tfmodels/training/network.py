@@ -125,6 +125,7 @@ class Trainer:
             settings.batch_size,
             settings.seed,
             self._one_of_each_origin(rows),
+            groups=self._examples.rows.domains if settings.branches else None,
             passes=iter(lambda: len(run.history), None),
         )
         stops = epochs is None and len(held_out) > 0

@@ -14,11 +14,13 @@ FINE_TUNING_RATE = 1e-5
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """See `Classifier` and `Preset`. `encoder_rate` is for a fine-tuned encoder's weights."""
+    """See `Classifier`, `Entry` and `Preset`. `encoder_rate` is for a fine-tuned encoder."""
 
     builder: Callable[..., keras.Model]
     options: Mapping[str, Any]
     plain: bool
+    branches: bool
+    needs_domain: bool
     width: int
     max_tokens: int
     max_encoder_tokens: int

@@ -55,3 +55,10 @@ def record(name: str, rows: list[dict], key: list[str]) -> None:
     earlier = [pd.read_csv(path)] if path.exists() else []
     table = pd.concat([*earlier, new]).drop_duplicates(key, keep="last")
     table.sort_values(key).to_csv(path, index=False)
+
+
+def recorded(name: str, **key: object) -> bool:
+    """Whether `results/NAME.csv` has a row with these values."""
+    path = RESULTS / f"{name}.csv"
+    rows = pd.read_csv(path).to_dict("records") if path.exists() else []
+    return any(key.items() <= row.items() for row in rows)

@@ -23,6 +23,7 @@ TIERS = {
 
 def scores(predicted: pd.Series) -> dict:
     train, test = corpus("fdu-mtl")
+    test = test.loc[predicted.index]
     right = 100 * (test["label"] == predicted)
     unseen = ~test["text"].isin(train.query("label != ''")["text"])
     return {

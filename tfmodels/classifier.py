@@ -35,6 +35,7 @@ from tfmodels.startup import start_tensorflow
 
 if TYPE_CHECKING:
     import keras
+    import tensorflow as tf
 
     from tfmodels.evaluation.explanation import Explanation
     from tfmodels.serving import Trained
@@ -64,7 +65,7 @@ class Classifier:
         epochs: Exactly this many; by default, validation decides when to stop.
         learning_rate: Adam's; with `fine_tune`, the encoder's.
         batch_size: Rows in a training step.
-        precision: By default `mixed_float16` on a GPU. The saved model is always float32.
+        precision: By default mixed on a GPU. The saved model is always float32.
         seed: The same seed gives the same model on the same machine.
     """
 
@@ -104,6 +105,7 @@ class Classifier:
         cache_dir: PathLike | None = None,
         image_root: PathLike | None = None,
         encoding: str = "utf-8",
+        strategy: tf.distribute.Strategy | None = None,
     ) -> Classifier:
         """Train on a DataFrame, or on a CSV, TSV, JSON Lines, Parquet or xlsx file.
 
@@ -117,6 +119,7 @@ class Classifier:
             cache_dir: Keeps the features of frozen BERT and VGG16 for later runs.
             image_root: Where picture paths start, whatever the kind of table.
             encoding: Of a text file.
+            strategy: By default, the machines of `TF_CONFIG`, or else all of this one's GPUs.
         """
         configuration.check_settings(self)
         if out is not None:
@@ -135,14 +138,22 @@ class Classifier:
             folds=10 if plain else None,
             seed=self.seed,
         )
+        start_tensorflow()
+        from tfmodels.training import devices
+
+        strategy = strategy or devices.default_strategy()
+        if not devices.is_chief(strategy):
+            out = log_dir = None
         logs = None if log_dir is None else writable_folder(log_dir)
         cache = None if cache_dir is None else writable_folder(cache_dir)
 
         with _workplace(out) as folder, _building(self.seed):
             from tfmodels.training.finish import train
 
-            checkpoints = None if out is None else folder
-            settings = configuration.resolve(self, examples, cache or folder, checkpoints)
+            checkpoints = None if out is None or devices.spans_machines(strategy) else folder
+            settings = configuration.resolve(
+                self, examples, cache or folder, checkpoint_dir=checkpoints, strategy=strategy
+            )
             log.info(_overview(schema, examples))
             card = {
                 "settings": configuration.as_data(self),
@@ -302,6 +313,7 @@ class Classifier:
         from tfmodels.saving import save_model
 
         save_model(model, path)
+        log.info("Saved %s", path)
 
     def export(self, folder: PathLike) -> Path:
         """Write a TensorFlow Serving model as `folder/1`, or the next version. Gives its path."""
@@ -365,14 +377,18 @@ class Classifier:
         return source, rows
 
 
-def load(path: PathLike) -> Classifier:
-    """Open a saved classifier. This needs no network, and runs no code from the file."""
+def load(path: PathLike, *, precision: str = "float32") -> Classifier:
+    """Open a saved classifier. This needs no network, and runs no code from the file.
+
+    BERT and VGG16 will compute in `precision`, of which `auto` is this machine's fastest.
+    """
+    configuration.check_precision(precision)
     classifier = Classifier(**read_card(path).facts["settings"])
     with _building(seed=0):
         from tfmodels.saving import load_model
         from tfmodels.serving import Trained
 
-        classifier._trained = Trained(load_model(path))
+        classifier._trained = Trained(load_model(path), precision)
     return classifier
 
 

@@ -48,12 +48,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _train(table: str, **flags: Any) -> None:
     classifier, rest = _classifier(flags, tfmodels.Classifier.fit)
     classifier.fit(table, **rest)
-    log.info("Saved %s", flags["out"])
 
 
 def _extend(model: str, table: str, **flags: Any) -> None:
     tfmodels.load(model).extend(table, **flags)
-    log.info("Saved %s", flags["out"])
 
 
 def _audit(table: str, out: str | None = None, **flags: Any) -> None:
@@ -138,7 +136,8 @@ def _open(
     parts = read_in_parts(table, schema.columns, size, **reading)
     first = next(parts)
     first.cells(schema.text[0])
-    return tfmodels.load(model), itertools.chain([first], parts)
+    loading = {name: flags.pop(name) for name in flags.keys() & {"precision"}}
+    return tfmodels.load(model, **loading), itertools.chain([first], parts)
 
 
 def _check_table_output(out: str | None, table: str, also: Sequence[str] = ()) -> None:
@@ -204,7 +203,8 @@ def _parser() -> argparse.ArgumentParser:
     _learning_flags(train)
     _train_flags(train)
 
-    add = uses_model("predict", _predict, "add predictions to a table").add_argument
+    predict = uses_model("predict", _predict, "add predictions to a table")
+    add = predict.add_argument
     add("--out", **table_out)
     add("--min-confidence", type=float, metavar="P", help="leave a less sure prediction empty")
     add("--top-k", type=int, metavar="K", help="add the runners-up, down to the Kth")
@@ -214,6 +214,10 @@ def _parser() -> argparse.ArgumentParser:
 
     explain = uses_model("explain", _explain, "show the words and regions behind predictions")
     explain.add_argument("--out", **table_out | {"help": f"a .html page, or {table_out['help']}"})
+
+    for sub in (predict, evaluate, explain):
+        help_ = "of BERT and VGG16; auto is the fastest (default: float32)"
+        sub.add_argument("--precision", metavar="NAME", help=help_)
 
     extend = uses_model("extend", _extend, "add new domains or label columns to a model")
     extend.add_argument("--out", **model_out)

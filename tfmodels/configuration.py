@@ -29,25 +29,27 @@ def check_whole(name: str, value: object, least: int) -> None:
         raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
 
 
+def check_precision(precision: str) -> None:
+    if precision not in PRECISIONS:
+        hint = suggestion(precision, PRECISIONS)
+        raise InputError(f"There is no precision {precision!r}. {hint}")
+
+
 def check_settings(classifier: Classifier) -> None:
     for name, least in [("epochs", 1), ("batch_size", 1), ("max_tokens", 1), ("seed", 0)]:
         if getattr(classifier, name) is not None:
             check_whole(name, getattr(classifier, name), least)
     if classifier.learning_rate is not None and not 0 < classifier.learning_rate < math.inf:
         raise InputError(f"learning_rate must be above 0, not {classifier.learning_rate!r}.")
-    if classifier.precision not in PRECISIONS:
-        hint = suggestion(classifier.precision, PRECISIONS)
-        raise InputError(f"There is no precision {classifier.precision!r}. {hint}")
+    check_precision(classifier.precision)
     if classifier.fine_tune and classifier.encoder is None:
         raise InputError("--fine-tune trains an encoder. Name one with --encoder.")
     if classifier.vectors is not None and classifier.encoder is not None:
         raise InputError("An encoder replaces word vectors. Give --encoder or --vectors.")
 
 
-def resolve(
-    classifier: Classifier, examples: Examples, cache_dir: Path, checkpoint_dir: Path | None = None
-) -> Settings:
-    """Fill in from the preset what the user left open."""
+def resolve(classifier: Classifier, examples: Examples, cache_dir: Path, **more: Any) -> Settings:
+    """Fill in from the preset what the user left open. `more` are further `Settings`."""
     from tfmodels.models.zoo import checked_options, look_up
     from tfmodels.pretrained.vgg16 import IMAGENET_WEIGHTS
     from tfmodels.training.settings import FINE_TUNING_RATE, Settings
@@ -80,8 +82,8 @@ def resolve(
         fine_tune=classifier.fine_tune,
         image_encoder=os.fspath(classifier.image_encoder or IMAGENET_WEIGHTS),
         vectors=classifier.vectors,
-        checkpoint_dir=checkpoint_dir,
         cache_dir=cache_dir,
+        **more,
     )
 
 

@@ -1,5 +1,6 @@
 """Running a saved model, or a part of it, over a table's rows."""
 
+import contextlib
 import functools
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +15,7 @@ from tfmodels.data.rows import Rows
 from tfmodels.progress import progress
 from tfmodels.saving import decider
 from tfmodels.schema import Schema
-from tfmodels.training.precision import building
+from tfmodels.training.precision import building, computing_in, frozen_policy
 
 _LIGHT_BATCH, _HEAVY_BATCH = 128, 16
 
@@ -65,12 +66,13 @@ class Runner:
 class Trained:
     """A saved model, and the ways to run it. Each is traced when it is first used."""
 
-    def __init__(self, model: keras.Model) -> None:
+    def __init__(self, model: keras.Model, precision: str = "float32") -> None:
         decide = decider(model)
         self.model = model
         self.schema, self.card, self.thresholds = decide.schema, decide.card, decide.thresholds
         heavy = self.schema.image or self.card["settings"]["encoder"]
         self._batch_size = _HEAVY_BATCH if heavy else _LIGHT_BATCH
+        self._policy = frozen_policy(precision)
         self._exits = any(blend.quick_weights for blend in decide.blends)
 
     @functools.cached_property
@@ -80,7 +82,7 @@ class Trained:
     @functools.cached_property
     def probabilities(self) -> Runner:
         """For each task. With an early exit, only some of a batch reaches the network."""
-        return Runner(self.model, self.schema, self._batch_size * (2 if self._exits else 1))
+        return self._runner(self.model, self._batch_size * (2 if self._exits else 1))
 
     @functools.cached_property
     def features(self) -> Runner:
@@ -97,4 +99,11 @@ class Trained:
 
     def _tapped(self, **tensors: keras.KerasTensor) -> Runner:
         with building(seed=0):
-            return Runner(tap(self.parts, tensors), self.schema, self._batch_size)
+            return self._runner(tap(self.parts, tensors), self._batch_size)
+
+    def _runner(self, model: keras.Model, batch_size: int) -> Runner:
+        with contextlib.ExitStack() as stack:
+            for layer in model._flatten_layers():
+                if isinstance(layer, keras.Model) and layer.name in ("bert", "regions"):
+                    stack.enter_context(computing_in(self._policy, layer))
+            return Runner(model, self.schema, batch_size)

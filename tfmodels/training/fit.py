@@ -9,6 +9,7 @@ from tfmodels.data.examples import Examples
 from tfmodels.progress import log
 from tfmodels.schema import Schema
 from tfmodels.training.board import Board
+from tfmodels.training.devices import mirrored
 from tfmodels.training.encoding import choose_encoders, network_inputs
 from tfmodels.training.ensemble import FirstMember, Fitted, by_label_set, ensemble, network_alone
 from tfmodels.training.members import LinearMembers
@@ -39,8 +40,8 @@ def fit(schema: Schema, examples: Examples, settings: Settings, board: Board | N
     inputs = network_inputs(encoders, examples, settings.cache_dir, settings.precision)
     network = settings.builder(schema, text, **settings.options)
     policy = training_policy(settings.precision)
-    with computing_in(policy, network):
-        trainer = Trainer(network, schema, examples, inputs, settings, policy == "mixed_float16")
+    with mirrored(network, settings.strategy) as copy, computing_in(policy, copy):
+        trainer = Trainer(copy, schema, examples, inputs, settings, policy == "mixed_float16")
         first, history = _train_network(trainer, schema, examples, settings, board)
 
     if settings.plain:

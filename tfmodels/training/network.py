@@ -19,6 +19,7 @@ from tfmodels.training.board import Board
 from tfmodels.training.cache import Features
 from tfmodels.training.callbacks import AverageWeights, ProgressBar
 from tfmodels.training.checkpoints import Checkpoints
+from tfmodels.training.devices import Trainable, as_chief_has_it, for_devices
 from tfmodels.training.optimizer import LazyAdam
 from tfmodels.training.settings import Settings
 from tfmodels.training.weights import class_weights
@@ -82,16 +83,18 @@ class Trainer:
             plain = answers.labelled.astype("float32")
             self._weights[name] = plain if settings.plain else class_weights(task, answers)
 
-        optimizer = LazyAdam(settings.learning_rate)
-        if settings.fine_tune:
-            factor = settings.encoder_rate / settings.learning_rate
-            optimizer.scale_rate(network.get_layer("bert").trainable_weights, factor)
-        if loss_scaling:
-            optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
-        # The same layers under another model, so that no optimizer is saved with `network`.
-        self._model = keras.Model(network.input, network.output)
-        compile_network(self._model, schema, optimizer)
-        optimizer.build(self._model.trainable_weights)
+        self._strategy = network.distribute_strategy
+        with self._strategy.scope():
+            optimizer = LazyAdam(settings.learning_rate)
+            if settings.fine_tune:
+                factor = settings.encoder_rate / settings.learning_rate
+                optimizer.scale_rate(network.get_layer("bert").trainable_weights, factor)
+            if loss_scaling:
+                optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
+            # The same layers under another model, so that no optimizer is saved with `network`.
+            self._model = Trainable(network.input, network.output)
+            compile_network(self._model, schema, optimizer)
+            optimizer.build(self._model.trainable_weights)
         self._learnt = [*self._model.weights, *optimizer.variables]
         self._start = None if settings.fine_tune else _values(self._learnt)
         layers = self._model._flatten_layers()
@@ -128,6 +131,7 @@ class Trainer:
             groups=self._examples.rows.domains if settings.branches else None,
             passes=iter(lambda: len(run.history), None),
         )
+        dataset = for_devices(dataset, self._strategy)
         stops = epochs is None and len(held_out) > 0
         most = epochs or (_MOST_EPOCHS if stops else _EPOCHS_WITHOUT_VALIDATION)
         patience = max(3 if settings.plain else 1, min(8, -(-_PATIENCE_IN_STEPS // len(dataset))))
@@ -143,7 +147,9 @@ class Trainer:
                 bar.set_description(f"{label}, epoch {len(run.history) + 1}", refresh=False)
                 _assign(self._state, run.latest)
                 logs, run.latest = self._epoch(dataset, ProgressBar(bar), len(run.history) + 1)
-                run.history.append(logs | self._validate(held_out))
+                logs |= self._validate(held_out)
+                agreed = as_chief_has_it(self._strategy, np.array(list(logs.values())))
+                run.history.append(dict(zip(logs, agreed.tolist(), strict=True)))
                 if not since_best():
                     run.best = _values(trainable)
                 self._checkpoints.write(label, run)
@@ -189,7 +195,8 @@ class Trainer:
 
     def _what_decides_a_run(self) -> Iterator[object]:
         examples = self._examples
-        skipped = ("vectors", "encoder", "image_encoder", "cache_dir", "checkpoint_dir", "builder")
+        skipped = ["vectors", "encoder", "image_encoder", "cache_dir", "checkpoint_dir"]
+        skipped += ["builder", "strategy"]
         for setting in dataclasses.fields(self._settings):
             if setting.name not in skipped:  # the weights and features tell more than their paths
                 yield getattr(self._settings, setting.name)

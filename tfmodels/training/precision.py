@@ -13,7 +13,12 @@ import tensorflow as tf
 def training_policy(precision: str) -> str:
     if precision != "auto":
         return precision
-    return "mixed_float16" if tf.config.get_visible_devices("GPU") else "float32"
+    gpus = tf.config.get_visible_devices("GPU")
+    if not gpus:
+        return "float32"
+    details = map(tf.config.experimental.get_device_details, gpus)
+    oldest = min(each.get("compute_capability", (0, 0)) for each in details)
+    return "mixed_bfloat16" if oldest >= (8, 0) else "mixed_float16"
 
 
 def frozen_policy(precision: str) -> str:

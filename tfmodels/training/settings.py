@@ -1,11 +1,12 @@
 """Everything that training is told, with the preset's gaps filled in."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import keras
+import tensorflow as tf
 
 from tfmodels.files import PathLike
 
@@ -34,5 +35,6 @@ class Settings:
     fine_tune: bool
     image_encoder: str
     vectors: PathLike | None
-    checkpoint_dir: Path | None
     cache_dir: Path
+    checkpoint_dir: Path | None = None
+    strategy: tf.distribute.Strategy = field(default_factory=tf.distribute.get_strategy)

@@ -58,7 +58,7 @@ def main() -> None:
     flags, key = parser.parse_args(), ["model", "seed"]
     if flags.tier == "default":
         train, test = corpus("fdu-mtl")
-        baseline = scores(pooled("words", train.query("label != ''"), test))
+        baseline = scores(pd.Series(pooled("words", train.query("label != ''"), test)))
         record("fdu_mtl", [{"model": "TF-IDF + SVM", "seed": 0, **baseline}], key)
     for seed in flags.seeds:
         record("fdu_mtl", [{"model": flags.tier, "seed": seed, **measure(flags.tier, seed)}], key)

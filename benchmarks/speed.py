@@ -59,9 +59,7 @@ def peer_fasttext(job: str) -> Callable:
     seen = rows if job == "train" else corpus("fdu-mtl")[0].query("label != ''")
     seen = seen.sample(frac=1, random_state=0)
     path.write_text("".join("__label__" + seen["label"] + " " + seen["text"] + "\n"), "utf-8")
-    train = partial(
-        fasttext.train_supervised, str(path), wordNgrams=2, lr=0.5, thread=2, verbose=0
-    )
+    train = partial(fasttext.train_supervised, str(path), wordNgrams=2, lr=0.5, thread=2, verbose=0)
     if job == "train":
         return partial(train, epoch=1)
     model, texts = train(epoch=25), list(rows["text"])

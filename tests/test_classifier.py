@@ -99,15 +99,6 @@ def test_mixed_precision_trains_and_leaves_a_float32_model(precision, quick, rev
     assert np.isfinite(probabilities(classifier, reviews)).all()
 
 
-def test_a_gpu_turns_mixed_precision_on(monkeypatch):
-    from tfmodels.training.precision import training_policy
-
-    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [])
-    assert training_policy("auto") == "float32"
-    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [f"a {kind}"])
-    assert training_policy("auto") == "mixed_float16"
-
-
 def test_several_tasks_keep_their_names_types_and_gaps(quick, reviews, tmp_path):
     table = reviews.assign(
         **{

@@ -37,7 +37,9 @@ def finish(*processes):
 
 def free_addresses(count):
     with contextlib.ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
         return [f"127.0.0.1:{server.getsockname()[1]}" for server in servers]
 
 
@@ -66,7 +68,8 @@ def test_a_broken_tf_config_is_named(quick, reviews, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("cards", "policy"), [([(9, 0)], "mixed_bfloat16"), ([(8, 6), (7, 5)], "mixed_float16")]
+    ("cards", "policy"),
+    [([], "float32"), ([(9, 0)], "mixed_bfloat16"), ([(8, 6), (7, 5)], "mixed_float16")],
 )
 def test_the_oldest_card_decides_the_precision(cards, policy, monkeypatch):
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda _: cards)

@@ -147,3 +147,14 @@ def test_an_encoder_under_mtl_rc(fine_tune, quick, reviews, tiny_bert, tmp_path)
     moved = max(np.abs(now - before).max() for now, before in pairs)
     # Adam moves a weight by about its rate a step, and there are 11 steps.
     assert 1e-5 < moved < 4e-4 if fine_tune else moved == 0
+
+
+def test_an_encoder_can_predict_in_reduced_precision(quick, reviews, tiny_bert, tmp_path):
+    path = tmp_path / "model.keras"
+    trained = quick("review", "sentiment", encoder=tiny_bert).fit(reviews[::4], out=path)
+    loaded = tfmodels.load(path, precision="mixed_bfloat16")
+    exact, reduced = (each.predict_proba(reviews[:8])["sentiment"] for each in (trained, loaded))
+    assert 0 < np.abs(exact - reduced).max(axis=None) < 1e-2
+    assert {layer.compute_dtype for layer in loaded.keras_model._flatten_layers()} == {"float32"}
+    with pytest.raises(tfmodels.InputError, match="mixed_bfloat16"):
+        tfmodels.load(path, precision="mixed_bfloat")

@@ -35,7 +35,7 @@ def classifier(**settings) -> tfmodels.Classifier:
 def measure(name: str, seed: int, domains: int = 16, **settings) -> dict:
     train, test = corpus("fdu-mtl")
     chosen = list(dict.fromkeys([*WATCHED, *sorted(set(train["domain"]))]))[:domains]
-    train, test = train.query("label != '' and domain in @chosen"), test.query("domain in @chosen")
+    train, test = (x[x["domain"].isin(chosen) & (x["label"] != "")] for x in (train, test))
     out = SCRATCH / "fdu-mtl" / f"{name} {seed}.keras"
     trained = classifier(seed=seed, **settings).fit(train, out=out)
     out.unlink()

@@ -90,7 +90,7 @@ def _write_parquet(parts: Parts, file: IO[bytes]) -> None:
 
     # A column's type is known only once every part has been seen, so they wait on disk.
     with tempfile.TemporaryDirectory(dir=Path(file.name).parent) as scratch:
-        pieces = []
+        pieces: list[Path] = []
         for part in map(_with_distinct_columns, parts):
             pieces.append(Path(scratch, str(len(pieces))))
             with _of_one_type():

@@ -41,7 +41,8 @@ def report_figure(report: "TaskReport") -> Figure:
     names = min(max(len(report.confusion), len(report.domains) or len(report.classes)), _MOST_NAMES)
     height = max(2.4, 1.2 + 0.2 * names)
     figure = _figure("Confusion, scores, reliability and coverage", 9.5, height + 2.8)
-    above, below = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=[height, 2.8]))
+    grid = figure.add_gridspec(2, height_ratios=[height, 2.8])
+    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     *left, right = above.subplots(1, 2 if len(report.confusion) else 1, squeeze=False)[0]
     if left:
         _confusion(left[0], report.confusion)

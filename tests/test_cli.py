@@ -96,7 +96,8 @@ def test_each_flag_of_train_is_a_keyword():
     train = cli._parser()._subparsers._group_actions[0].choices["train"]
     flags = {action.dest for action in train._actions} - {"help"}
     takers = (tfmodels.Classifier, tfmodels.Classifier.fit)
-    assert flags == {name for x in takers for name in inspect.signature(x).parameters} - {"self"}
+    keywords = {name for x in takers for name in inspect.signature(x).parameters}
+    assert flags == keywords - {"self", "strategy"}
 
 
 def test_the_other_commands(run, review_file, datasets, tmp_path):

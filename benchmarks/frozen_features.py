@@ -17,11 +17,11 @@ from tfmodels.training.precision import computing_in, frozen_policy
 def main() -> None:
     table, root = question_bank("geometry3k")
     table = table[table["shape"] != ""]
-    for split in ("train", "val"):
+    for split in ("train", "validation"):
         table[table["split"] == split].to_csv(SCRATCH / f"geometry-{split}.csv", index=False)
     flags = f"--text question --label shape --image image --image-root {root} --epochs 10"
     seconds, peak = run_tfmodels(
-        f"train geometry-train.csv --validation geometry-val.csv {flags} --out geometry.keras",
+        f"train geometry-train.csv --validation geometry-validation.csv {flags} --out geometry.keras",
         SCRATCH,
     )
 

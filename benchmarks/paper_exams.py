@@ -40,8 +40,8 @@ def split(table: pd.DataFrame, run: int) -> list[pd.DataFrame]:
     if "split" in table:
         part = table["split"]
     else:
-        part = table["fold"].astype(int).map({run: "test", run + 1: "val"}).fillna("train")
-    return [table[part == name] for name in ("train", "val", "test")]
+        part = table["fold"].astype(int).map({run: "test", run + 1: "validation"}).fillna("train")
+    return [table[part == name] for name in ("train", "validation", "test")]
 
 
 def measure(bank: str, level: str, model: str, run: int) -> None:

@@ -37,14 +37,16 @@ def question_bank(name: str) -> tuple[pd.DataFrame, Path]:
 
 
 def run_tfmodels(arguments: str, folder: Path) -> tuple[float, float]:
-    """The seconds and the peak gigabytes of a command. Its processor time goes to the log."""
+    """The seconds and the peak gigabytes of a command that writes nothing to standard output."""
+    # A child's peak starts from its parent's size, so a small process stands between.
+    between = (
+        "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", between, sys.executable, "-m", "tfmodels", *arguments.split()]
     start = time.perf_counter()
-    command = [sys.executable, "-m", "tfmodels", *arguments.split()]
-    _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder).pid, 0)
-    if status:
-        sys.exit(f"tfmodels {arguments} failed")
-    print(f"{usage.ru_utime + usage.ru_stime:.0f} s of processor time", flush=True)
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    kilobytes = int(subprocess.check_output(command, cwd=folder))
+    return time.perf_counter() - start, kilobytes * 1024 / 1e9
 
 
 def record(name: str, rows: list[dict], key: list[str]) -> None:

@@ -20,10 +20,8 @@ def main() -> None:
     for split in ("train", "validation"):
         table[table["split"] == split].to_csv(SCRATCH / f"geometry-{split}.csv", index=False)
     flags = f"--text question --label shape --image image --image-root {root} --epochs 10"
-    seconds, peak = run_tfmodels(
-        f"train geometry-train.csv --validation geometry-validation.csv {flags} --out geometry.keras",
-        SCRATCH,
-    )
+    tables = "geometry-train.csv --validation geometry-validation.csv"
+    seconds, peak = run_tfmodels(f"train {tables} {flags} --out geometry.keras", SCRATCH)
 
     pictures = [tfmodels.read_picture(x, root) for x in table.query("split != 'test'")["image"]]
     vgg16 = load_vgg16()

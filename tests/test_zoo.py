@@ -101,7 +101,7 @@ def test_the_orthogonality_loss(weight, expected):
 
 def test_the_attentive_lstm_weighs_states_by_its_query():
     inputs, states = (tf.random.stateless_normal([1, 5, 4], [seed, 0]) for seed in (0, 1))
-    layer, present = AttentiveLSTM(4), tf.ones([1, 5], bool)
+    layer, present = AttentiveLSTM(4, 3), tf.ones([1, 5], bool)
     guided = layer(inputs, states, present)
     layer.from_query.kernel.assign(0 * layer.from_query.kernel)
     assert not np.allclose(guided, layer(inputs, states, present), atol=1e-5)

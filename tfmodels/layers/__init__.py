@@ -4,6 +4,7 @@ from tfmodels.layers.attention import GuidedAttention
 from tfmodels.layers.attentive_lstm import AttentiveLSTM
 from tfmodels.layers.decide import Decide, Unsure
 from tfmodels.layers.domains import DomainIds, StandIns
+from tfmodels.layers.embedding import Embedding
 from tfmodels.layers.heads import DomainHeads, ParentLogits
 from tfmodels.layers.linear import NgramLinear
 from tfmodels.layers.lstm import BiLSTM, LastState
@@ -26,6 +27,7 @@ __all__ = [
     "DecodePicture",
     "DomainHeads",
     "DomainIds",
+    "Embedding",
     "EncoderBlock",
     "GuidedAttention",
     "HasPicture",

@@ -25,7 +25,9 @@ class OnRows(keras.Layer):
         spec = self.compute_output_spec(inputs, chosen)
 
         def run() -> Tensor:
-            gathered = tree.map_structure(lambda x: tf.gather(x, rows[:, 0]), inputs)
+            # Not `tf.gather`, whose sparse gradients are slow to add up over many branches.
+            sides = tf.cast(chosen, tf.int32)
+            gathered = tree.map_structure(lambda x: tf.dynamic_partition(x, sides, 2)[1], inputs)
             if tf.is_tensor(gathered) and gathered.dtype == tf.string:  # repeated pictures
                 distinct, positions = tf.unique(gathered)
                 outputs = tf.gather(self.model(distinct, training=training), positions)

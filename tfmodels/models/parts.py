@@ -8,7 +8,7 @@ import numpy as np
 from keras import ops
 
 from tfmodels.errors import InputError
-from tfmodels.layers import DomainHeads, OnRows, ParentLogits
+from tfmodels.layers import DomainHeads, Embedding, OnRows, ParentLogits
 from tfmodels.layers.base import Tensor
 from tfmodels.schema import Schema
 
@@ -76,7 +76,7 @@ def embed_ids(
         ids = ids + ops.expand_dims(ops.maximum(inputs["domain"] - 1, 0), 1) * text.vocabulary_size
         vectors = None if vectors is None else np.tile(vectors, (copies, 1))
     size = copies * text.vocabulary_size
-    return keras.layers.Embedding(size, text.width, weights=vectors, name=name)(ids)
+    return Embedding(size, text.width, weights=vectors, name=name)(ids)
 
 
 def private(

@@ -61,7 +61,7 @@ def test_batches_extensions_and_export_leave_the_numbers_alone(
 def test_the_exit_stops_above_the_rows_that_it_would_get_wrong():
     sureness = np.linspace(0.5, 1, 1001)
     quick = np.stack([sureness, 1 - sureness], axis=1)
-    assert choose_exit(quick, quick) == pytest.approx(0.9)
+    assert choose_exit(quick, quick) == pytest.approx(0.8)
     piled = np.concatenate([quick, np.tile(quick[-1], (200, 1))])
     assert 0.949 < choose_exit(piled, np.where(piled[:, :1] < 0.95, piled[:, ::-1], piled)) < 0.951
     assert choose_exit(quick, quick[:, ::-1]) is None

@@ -12,7 +12,7 @@ from tfmodels.schema import Schema, Task
 
 _TRUST_IN_PRIOR = 1.0
 _EXIT_COST = 0.0007  # of accuracy
-_LEAST_SURE = 0.9
+_LEAST_SURE = 0.8
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,12 @@ ONLY_TENSORFLOW = """
 import json, sys
 sys.modules["tfmodels"] = None
 import tensorflow as tf, tensorflow_text
-model = tf.saved_model.load(sys.argv[1])
-inputs = {name: tf.constant(cells) for name, cells in json.load(sys.stdin).items()}
-outputs = model.signatures["serving_default"](**inputs)
-print(json.dumps({name: x.numpy().tolist() for name, x in outputs.items()}, default=bytes.decode))
+with tf.compat.v1.Session() as session:  # as TensorFlow Serving loads it
+    graph = tf.compat.v1.saved_model.load(session, ["serve"], sys.argv[1])
+    signature = graph.signature_def["serving_default"]
+    inputs = {signature.inputs[name].name: cells for name, cells in json.load(sys.stdin).items()}
+    outputs = session.run({name: x.name for name, x in signature.outputs.items()}, inputs)
+print(json.dumps({name: x.tolist() for name, x in outputs.items()}, default=bytes.decode))
 """
 
 

@@ -1,12 +1,15 @@
 """Each fast kernel against the plain computation, in values and in gradients."""
 
+import gc
+
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from tfmodels.data.pipeline import _like_lengths, make_dataset
-from tfmodels.layers import BiLSTM, ConvMaxPool, lstm, pooling
+from tfmodels.layers import BiLSTM, ConvMaxPool, NgramLinear, lstm, pooling
+from tfmodels.layers.ngrams import KEY_RANGE
 from tfmodels.training import LazyAdam
 
 
@@ -52,10 +55,33 @@ def test_kernel_equals_stock_layers(module, make, lengths, traced, monkeypatch):
     assert np.abs(plain[1]).max() > 0
 
 
-def test_lstm_predicts_as_it_trains():
-    layer, mask = BiLSTM(4), tf.sequence_mask([5, 2])
-    inputs = tf.random.normal([2, 5, 3])
-    np.testing.assert_array_equal(layer(inputs, mask=mask), layer(inputs, mask=mask, training=True))
+@pytest.mark.parametrize("rows", [2, 40])
+def test_lstm_predicts_as_it_trains(rows):
+    layer, mask = BiLSTM(4), tf.sequence_mask([5, 2] * (rows // 2))
+    inputs = tf.random.normal([rows, 5, 3])
+    trained = layer(inputs, mask=mask, training=True)
+    np.testing.assert_allclose(layer(inputs, mask=mask), trained, atol=1e-6)
+
+
+def two_ngrams():
+    layer = NgramLinear(2, groups=[-1, 0], features=3, entries=3)
+    stored = [[-(2**62), 5, 9], [0, 3, 4], [0, 0, 2, 3], [0, 1, 1], [1, 2, -1], [[0.5, 0]]]
+    layer.set_weights(list(map(np.array, stored)))
+    ngrams = np.array([0, 0, 0, 1, 2, 3]) * KEY_RANGE + [5, 7, 9, 9, 7, 5]
+    return layer, layer(ngrams, np.array([1, 1, 1, 0], "int32"))
+
+
+@pytest.mark.parametrize("dense_from", [0, 8])
+def test_ngram_weights_score_alike_in_either_layout(dense_from, monkeypatch):
+    monkeypatch.setattr("tfmodels.layers.linear._DENSE_FROM", dense_from)
+    np.testing.assert_allclose(two_ngrams()[1], [[1.1, 0.4], [0.5, -1], [0.5, 0], [0, 0]], 1e-6)
+
+
+def test_an_ngram_table_is_freed_with_its_layer():
+    handle = two_ngrams()[0].positions.resource_handle
+    gc.collect()
+    with pytest.raises(tf.errors.NotFoundError):
+        tf.raw_ops.LookupTableSizeV2(table_handle=handle)
 
 
 def test_the_gpu_route_meets_the_conditions_of_cudnn():

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tfmodels.data.cells import SEPARATOR
 from tfmodels.evaluation.predictions import choose, result_columns
 from tfmodels.files import PathLike, reported, writable_folder
+from tfmodels.layers import NgramLinear
 from tfmodels.layers.base import Tensor
 from tfmodels.progress import silenced
 from tfmodels.schema import Task
@@ -29,9 +30,10 @@ def export(trained: Trained, out: PathLike) -> Path:
         return outputs
 
     specs = {name: tf.TensorSpec([None], tf.string, name) for name in trained.model.input}
-    root = tf.Module()
-    root.weights = [variable.value for variable in trained.model.variables]
     signature = tf.function(serve, autograph=False).get_concrete_function(**specs)
+    root, layers = tf.Module(), trained.model._flatten_layers()
+    root.weights = signature.variables
+    root.tables = [layer.positions for layer in layers if isinstance(layer, NgramLinear)]
     versions = [int(path.name) for path in folder.iterdir() if path.name.isdecimal()]
     target = folder / str(max(versions, default=0) + 1)
     with reported(out), tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:

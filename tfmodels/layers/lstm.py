@@ -9,6 +9,8 @@ from keras import ops
 
 from tfmodels.layers.base import Shape, Tensor, serializable, uses_cpu_kernels
 
+_LARGE_BATCH = 32
+
 
 @serializable
 class BiLSTM(keras.Layer):
@@ -46,9 +48,7 @@ class BiLSTM(keras.Layer):
             steps = rearranged(inputs, to_steps, to_rows)  # (time, batch, width)
             weights = tf.concat([lstm.cell.kernel, lstm.cell.recurrent_kernel], axis=0)
             bias = tf.convert_to_tensor(lstm.cell.bias)
-            states = (
-                _trainable(steps, weights, bias) if training else _fused(steps, weights, bias).h
-            )
+            states = (_trainable if training else _states)(steps, weights, bias)
             return rearranged(states, to_rows, to_steps)
 
         def rearranged(vectors: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
@@ -128,6 +128,27 @@ def _fused(steps: Tensor, weights: Tensor, bias: Tensor) -> Any:
         wco=peephole,
         b=bias,
     )
+
+
+def _states(steps: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+    """The fused kernel stores every gate, which in a large batch costs more than a loop does."""
+    length, batch = tf.shape(steps)[0], tf.shape(steps)[1]
+
+    def looped() -> Tensor:
+        gates = list(zip(tf.split(weights, 4, axis=1), tf.split(bias, 4), strict=True))
+
+        def step(time: Tensor, state: Tensor, cell: Tensor, states: Any) -> tuple:
+            read = tf.concat([steps[time], state], axis=1)
+            admit, forget, candidate, emit = (tf.nn.bias_add(read @ w, b) for w, b in gates)
+            cell = tf.sigmoid(forget) * cell + tf.sigmoid(admit) * tf.tanh(candidate)
+            state = tf.sigmoid(emit) * tf.tanh(cell)
+            return time + 1, state, cell, states.write(time, state)
+
+        zeros = tf.zeros([batch, bias.shape[0] // 4])
+        start = (0, zeros, zeros, tf.TensorArray(tf.float32, length))
+        return tf.while_loop(lambda time, *_: time < length, step, start)[-1].stack()
+
+    return tf.cond(batch >= _LARGE_BATCH, looped, lambda: _fused(steps, weights, bias).h)
 
 
 @tf.custom_gradient

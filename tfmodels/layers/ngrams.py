@@ -11,7 +11,8 @@ from tfmodels.layers.strings import fingerprint, keep_ends, straightened
 
 # An n-gram's key is `hash * KINDS + kind`. It fills the low bits of an int64, and the bits above
 # say whose it is.
-KEY_RANGE = 2**42
+KEY_BITS = 42
+KEY_RANGE = 2**KEY_BITS
 KINDS = 4  # of words: a prefix, and runs of 1 to 3; of characters: runs of 1 to 4
 
 _HASH_RANGE = KEY_RANGE // KINDS
@@ -40,7 +41,7 @@ class Ngrams(keras.Layer):
             long_enough = lengths >= length
             prefixes = tf.strings.substr(words[long_enough], 0, length, unit="UTF8_CHAR")
             found.append(_packed(rows[long_enough], fingerprint(prefixes) % _HASH_RANGE, kind=0))
-        return tf.unique(tf.concat(found, axis=0)).y
+        return _distinct(found)
 
     def compute_output_spec(self, words: Tensor) -> keras.KerasTensor:
         return keras.KerasTensor((None,), "int64")
@@ -64,7 +65,7 @@ class CharacterNgrams(keras.Layer):
         points = tf.strings.unicode_decode(tf.strings.lower(text, "utf-8"), "UTF-8")
         points = keep_ends(points, self.max_characters)
         found = _runs(points.value_rowids(), tf.cast(points.values, tf.int64), range(KINDS))
-        return tf.unique(tf.concat(found, axis=0)).y
+        return _distinct(found)
 
     def compute_output_spec(self, text: Tensor) -> keras.KerasTensor:
         return keras.KerasTensor((None,), "int64")
@@ -80,6 +81,11 @@ def _runs(rows: Tensor, hashes: Tensor, kinds: Sequence[int]) -> list[Tensor]:
         runs = (runs[:-1] * _MULTIPLIER + hashes[last:]) % _HASH_RANGE
         found.append(_packed(rows[last:], runs, kind)[rows[last:] == rows[:-last]])
     return found
+
+
+def _distinct(found: list[Tensor]) -> Tensor:
+    """The lists share no key, and each alone is likelier to fit the processor's cache."""
+    return tf.concat([tf.unique(each).y for each in found], axis=0)
 
 
 def _packed(rows: Tensor, hashes: Tensor, kind: int) -> Tensor:

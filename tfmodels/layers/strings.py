@@ -20,12 +20,6 @@ def straightened(text: Tensor) -> Tensor:
     return text
 
 
-def find(sorted_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-    """The position of each of `keys` in `sorted_keys`, and whether it is really there."""
-    positions = tf.minimum(tf.searchsorted(sorted_keys, keys), tf.size(sorted_keys) - 1)
-    return positions, tf.gather(sorted_keys, positions) == keys
-
-
 def keep_ends(tokens: tf.RaggedTensor, most: int) -> tf.RaggedTensor:
     """Cut the middle out of rows longer than `most`: openings and verdicts say the most."""
     rows = tokens.value_rowids()
@@ -48,5 +42,7 @@ class StringTable:
 
     def __call__(self, strings: Tensor) -> Tensor:
         """The position of each string, or -1."""
-        positions, found = find(self._hashes, fingerprint(tf.reshape(strings, [-1])))
+        hashes = fingerprint(tf.reshape(strings, [-1]))
+        positions = tf.minimum(tf.searchsorted(self._hashes, hashes), len(self._hashes) - 1)
+        found = tf.gather(self._hashes, positions) == hashes
         return tf.reshape(tf.where(found, tf.gather(self._order, positions), -1), tf.shape(strings))

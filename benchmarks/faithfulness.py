@@ -23,7 +23,9 @@ def main() -> None:
     for name, order in [("top", words), ("random", words.sample(frac=1, random_state=0))]:
         for count in (1, 3, 5):
             chosen = order.groupby("row").head(count).groupby("row")["word"].agg(set)
-            shorter = table.assign(text=list(map(leave_out, table["text"], chosen[table.index])))
+            shorter = table.assign(
+                text=list(map(leave_out, table["text"], chosen[table.index], strict=True))
+            )
             found = classifier.predict_proba(shorter)["label"]
             left = found.to_numpy()[
                 np.arange(len(table)), found.columns.get_indexer(first["predicted"])

@@ -12,7 +12,7 @@ from common import corpus, question_bank, record
 
 import tfmodels
 
-Split = tuple[pd.DataFrame, pd.DataFrame]
+type Split = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def reviews(rows_a_domain: int, domains: list[str] | None = None) -> Split:

@@ -28,7 +28,7 @@ TOKENS = {"train": 300, "predict": 512, "encoder": 256}
 BATCH, PREDICTION_BATCH = 16, 128
 
 # From a job to a function that does it once, and may return the predicted labels.
-Contender = Callable[[str], Callable]
+type Contender = Callable[[str], Callable]
 
 
 def rows_of(job: str) -> pd.DataFrame:

@@ -33,7 +33,7 @@ def test_the_top_words_matter_more_than_random_ones(review_model, new_reviews):
 
     def moved(words):
         chosen = words.groupby("row")["word"].agg(set)
-        shorter = list(map(leave_out, table["review"], chosen))
+        shorter = list(map(leave_out, table["review"], chosen, strict=True))
         sign = np.where(by_row["predicted"].first() == "negative", 1, -1)
         return np.mean(
             sign * (negative(review_model, table["review"]) - negative(review_model, shorter))

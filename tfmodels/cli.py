@@ -115,7 +115,7 @@ def _show(result: object) -> None:
     sys.stdout.buffer.write(f"{result}\n".encode(errors="backslashreplace"))
 
 
-def _classifier(flags: dict[str, Any], method: Any) -> tuple["tfmodels.Classifier", dict[str, Any]]:
+def _classifier(flags: dict[str, Any], method: Any) -> tuple[tfmodels.Classifier, dict[str, Any]]:
     """A classifier with its own flags, and the flags that are for `method`."""
     if "options" in flags:
         flags["options"] = dict(flags["options"])
@@ -126,7 +126,7 @@ def _classifier(flags: dict[str, Any], method: Any) -> tuple["tfmodels.Classifie
 
 def _open(
     model: str, table: str, flags: dict[str, Any], size: int | None = None
-) -> tuple["tfmodels.Classifier", Iterator[Any]]:
+) -> tuple[tfmodels.Classifier, Iterator[Any]]:
     """The table comes first, so that a wrong column is reported before TensorFlow is loaded."""
     from tfmodels.card import read_card
     from tfmodels.data.reading import read_in_parts
@@ -160,7 +160,7 @@ def _option(assignment: str) -> tuple[str, Any]:
         raise argparse.ArgumentTypeError(f"{assignment!r} is not NAME=VALUE")
     try:
         return name.replace("-", "_"), ast.literal_eval(value.capitalize())
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return name.replace("-", "_"), value
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfmodels.errors import InputError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def check_writable(path: PathLike) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 # `None` is the one child of a hierarchy's node that has no named children.
-Label = str | int | float | bool | None
+type Label = str | int | float | bool | None
 
 FORMAT_VERSION = 1  # of a saved model
 NO_DOMAIN = 0
@@ -137,7 +137,7 @@ class Schema:
             taken.add(name)
         return names
 
-    def per_domain(self) -> "Schema":
+    def per_domain(self) -> Schema:
         """The same problem with a task, and so an output layer, for each domain and column."""
         if not self.domains:
             return self
@@ -174,7 +174,7 @@ class Schema:
         return dataclasses.asdict(self)
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Schema":
+    def from_config(cls, config: dict[str, Any]) -> Schema:
         def frozen(value: Any) -> Any:
             return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
 

@@ -15,7 +15,7 @@ from tfmodels.errors import InputError, listing
 from tfmodels.progress import log
 from tfmodels.schema import Schema, Task
 
-Splits = list[tuple[np.ndarray, np.ndarray]]
+type Splits = list[tuple[np.ndarray, np.ndarray]]
 
 _LARGE = 10_000  # rows, from which a tenth is enough to validate on, rather than a fifth
 

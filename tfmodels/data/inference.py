@@ -16,7 +16,7 @@ from tfmodels.errors import InputError, listing
 from tfmodels.progress import log
 from tfmodels.schema import NO_DOMAIN, NO_LABEL_SET, Label, Schema, Task
 
-Columns = str | Sequence[str] | None
+type Columns = str | Sequence[str] | None
 
 MOST_LABELS = 10_000
 MOST_DOMAINS = 10_000

@@ -11,7 +11,7 @@ from tfmodels.errors import InputError
 from tfmodels.schema import Label, Schema, Task
 
 # A label's key after its ancestors' keys, with "" for one that is not given.
-KeyPath = tuple[str, ...]
+type KeyPath = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class Answers:
     labelled: np.ndarray
     unseen: tuple[Label, ...] = ()
 
-    def __getitem__(self, rows: np.ndarray) -> "Answers":
+    def __getitem__(self, rows: np.ndarray) -> Answers:
         return Answers(self.targets[rows], self.labelled[rows], self.unseen)
 
-    def __add__(self, other: "Answers") -> "Answers":
+    def __add__(self, other: Answers) -> Answers:
         targets = np.concatenate([self.targets, other.targets])
         return Answers(targets, np.concatenate([self.labelled, other.labelled]))
 
-    def without_unseen(self, task: Task) -> "Answers":
+    def without_unseen(self, task: Task) -> Answers:
         if task.multi_label:
             return Answers(self.targets[:, : len(task.labels)], self.labelled)
         seen = self.targets < len(task.labels)

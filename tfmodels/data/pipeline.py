@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 # Each input of a network, with one array for each row. `tokens` is always among them.
-Inputs = Mapping[str, Any]
-Arrays = Mapping[str, np.ndarray]
+type Inputs = Mapping[str, Any]
+type Arrays = Mapping[str, np.ndarray]
 
 _BATCHES_SORTED_TOGETHER = 50
 
@@ -102,7 +102,7 @@ def make_dataset(
     def load(rows: tf.Tensor) -> tuple[Arrays, ...]:
         dtypes = [spec.dtype for spec in flat_specs]
         arrays = tf.numpy_function(lambda rows: tf.nest.flatten(batch(rows)), [rows], dtypes)
-        shaped = map(tf.ensure_shape, arrays, (spec.shape for spec in flat_specs))
+        shaped = map(tf.ensure_shape, arrays, (spec.shape for spec in flat_specs), strict=True)
         return tf.nest.pack_sequence_as(specs, list(shaped))
 
     # Not `from_generator`: it makes the whole process's allocator give freed memory back at once,

@@ -10,7 +10,7 @@ import os
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -19,10 +19,9 @@ from tfmodels.data.table import Table, column_key
 from tfmodels.errors import InputError
 from tfmodels.files import PathLike
 
-TableLike: TypeAlias = pd.DataFrame | PathLike | Table
-Records = Sequence[Sequence[Any]]
-Parts = Iterator[tuple[pd.DataFrame, Sequence[int]]]  # with each row's number in its file
-Item = TypeVar("Item")
+type TableLike = pd.DataFrame | PathLike | Table
+type Records = Sequence[Sequence[Any]]
+type Parts = Iterator[tuple[pd.DataFrame, Sequence[int]]]  # with each row's number in its file
 
 _HEADER_WITHIN = 50
 
@@ -78,7 +77,7 @@ def read_in_parts(
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
-def _in_parts(items: Iterator[Item], size: int | None) -> Iterator[list[Item]]:
+def _in_parts[Item](items: Iterator[Item], size: int | None) -> Iterator[list[Item]]:
     """There is always one, so that a table without rows still has its columns."""
     yield list(itertools.islice(items, size))
     while part := list(itertools.islice(items, size)):
@@ -181,7 +180,7 @@ def _read_xlsx(path: Path, wanted: Collection[str], size: int | None) -> Parts:
         for values, formulas in zip(computed, typed, strict=True)
         for value, formula in zip(values, formulas, strict=True)
     )
-    records = [list(map(cell, *pair)) for pair in zip(computed, typed, strict=True)]
+    records = [list(map(cell, *pair, strict=True)) for pair in zip(computed, typed, strict=True)]
     # An empty row in a sheet is like a blank line, and a sheet has no ragged rows.
     width = max((i + 1 for row in records for i, x in enumerate(row) if x is not None), default=0)
     records = [

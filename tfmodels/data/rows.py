@@ -17,7 +17,7 @@ from tfmodels.errors import InputError, listing, suggestion
 from tfmodels.progress import log, progress
 from tfmodels.schema import NO_DOMAIN, Schema
 
-Pictures = tuple[Path, ...]
+type Pictures = tuple[Path, ...]
 
 _FAULTS_LISTED = 50
 _MOST_CHARACTERS = 1_000_000
@@ -42,7 +42,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __getitem__(self, rows: np.ndarray) -> "Rows":
+    def __getitem__(self, rows: np.ndarray) -> Rows:
         return Rows(
             [self.texts[row] for row in rows],
             [self.first_texts[row] for row in rows],
@@ -50,7 +50,7 @@ class Rows:
             [self.pictures[row] for row in rows],
         )
 
-    def __add__(self, other: "Rows") -> "Rows":
+    def __add__(self, other: Rows) -> Rows:
         return Rows(
             self.texts + other.texts,
             self.first_texts + other.first_texts,
@@ -58,7 +58,7 @@ class Rows:
             self.pictures + other.pictures,
         )
 
-    def shortened(self) -> "Rows":
+    def shortened(self) -> Rows:
         """As the rows would be if only their first text column were filled in."""
         return dataclasses.replace(self, texts=self.first_texts)
 

@@ -43,7 +43,7 @@ class Table:
             raise self.missing(column)
         return [None] * len(self)
 
-    def with_cells(self, column: str, cells: Sequence[Any]) -> "Table":
+    def with_cells(self, column: str, cells: Sequence[Any]) -> Table:
         """A copy in which `column`, present or not, holds `cells`."""
         frame, values = self.frame.copy(deep=False), pd.Series(cells, self.frame.index, object)
         if self.has(column):

@@ -17,7 +17,7 @@ from tfmodels.data.table import Table
 from tfmodels.errors import InputError, suggestion
 from tfmodels.files import PathLike, check_writable, replacing
 
-Parts = Iterable[pd.DataFrame]
+type Parts = Iterable[pd.DataFrame]
 
 _XLSX_ROWS, _XLSX_CHARACTERS = 1_048_575, 32_767
 # What XML cannot hold is spelt `_x000B_` in a workbook, and so is such a spelling's underscore.

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from tfmodels.evaluation.predictions import NO_ANSWER
 
-Interval = tuple[float, float]
+type Interval = tuple[float, float]
 
 _BINS = 15
 _THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)

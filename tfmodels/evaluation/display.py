@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-Block = Any  # a `Heading`, a string, a DataFrame or, in HTML, a Matplotlib figure
+type Block = Any  # a `Heading`, a string, a DataFrame or, in HTML, a Matplotlib figure
 
 
 class Heading(str):

@@ -36,7 +36,7 @@ def history_figure(history: pd.DataFrame) -> Figure:
     return figure
 
 
-def report_figure(report: "TaskReport") -> Figure:
+def report_figure(report: TaskReport) -> Figure:
     """Reliability and coverage, under the confusion matrix and each domain's or class's score."""
     names = min(max(len(report.confusion), len(report.domains) or len(report.classes)), _MOST_NAMES)
     height = max(2.4, 1.2 + 0.2 * names)
@@ -160,5 +160,5 @@ def _letters(path: str) -> frozenset[int]:
     try:
         font = font_manager.get_font(path)
         return frozenset(font.get_charmap() if font.scalable else ())
-    except (OSError, RuntimeError):  # a font that FreeType cannot draw
+    except OSError, RuntimeError:  # a font that FreeType cannot draw
         return frozenset()

@@ -28,7 +28,7 @@ class Choices:
     confidence: np.ndarray
     least_sure: np.ndarray | None = None
 
-    def __getitem__(self, rows: np.ndarray) -> "Choices":
+    def __getitem__(self, rows: np.ndarray) -> Choices:
         least_sure = None if self.least_sure is None else self.least_sure[rows]
         return Choices(self.chosen[rows], self.confidence[rows], least_sure)
 

@@ -1,5 +1,7 @@
 """The result of `evaluate`: as data, as text, and as a notebook shows it."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -62,7 +64,7 @@ class TaskReport:
             "unseen_labels": list(self.unseen),
         }
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The confusion matrix, the scores by domain or class, reliability and coverage."""
         from tfmodels.evaluation.plots import report_figure
 

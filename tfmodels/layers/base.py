@@ -5,8 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-Tensor = Any
-Shape = Any
+type Tensor = Any
+type Shape = Any
 
 serializable = keras.saving.register_keras_serializable(package="tfmodels")
 

@@ -12,7 +12,7 @@ from tfmodels.schema import Schema, Task
 
 NGRAM_UNITS = ("words", "characters")
 
-ByDomain = Sequence[Sequence[float]]
+type ByDomain = Sequence[Sequence[float]]
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class _Blending(keras.Layer):
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "_Blending":
+    def from_config(cls, config: dict[str, Any]) -> _Blending:
         config = dict(config)
         if config.pop("format_version") > FORMAT_VERSION:
             raise ValueError("This model was saved by a newer tfmodels. Upgrade to open it.")

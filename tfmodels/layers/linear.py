@@ -57,7 +57,7 @@ class NgramLinear(keras.Layer):
         self.columns = stored("columns", "int16", entries)
         self.values = stored("values", "float16", entries)
         self.bias = stored("bias", "float32", max(groups) + 1, units)
-        self.positions: _Positions | None = None
+        self.positions: Any = None
 
     def _index(self) -> None:
         """Lay the weights out for speed. They must not change after the first call."""

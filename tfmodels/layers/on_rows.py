@@ -53,7 +53,7 @@ class OnRows(keras.Layer):
         return super().get_config() | {"model": keras.saving.serialize_keras_object(self.model)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "OnRows":
+    def from_config(cls, config: dict[str, Any]) -> OnRows:
         return cls(**config | {"model": keras.saving.deserialize_keras_object(config["model"])})
 
 

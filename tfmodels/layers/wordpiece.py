@@ -83,5 +83,5 @@ class WordPiece(keras.Layer):
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "WordPiece":
+    def from_config(cls, config: dict[str, Any]) -> WordPiece:
         return cls(**config | {"vocabulary": config["vocabulary"].split("\n")})

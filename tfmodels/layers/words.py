@@ -73,7 +73,7 @@ class WordIds(keras.Layer):
         return super().get_config() | {"vocabulary": self._vocabulary}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "WordIds":
+    def from_config(cls, config: dict[str, Any]) -> WordIds:
         return cls(**config | {"vocabulary": _unpacked(config["vocabulary"])})
 
 

@@ -29,11 +29,11 @@ class Truth:
     allowed: np.ndarray
     multi_label: bool
 
-    def __getitem__(self, rows: np.ndarray) -> "Truth":
+    def __getitem__(self, rows: np.ndarray) -> Truth:
         return Truth(self.right[rows], self.allowed[rows], self.multi_label)
 
     @classmethod
-    def of(cls, schema: Schema, task: Task, examples: Examples, rows: np.ndarray) -> "Truth":
+    def of(cls, schema: Schema, task: Task, examples: Examples, rows: np.ndarray) -> Truth:
         right = np.zeros((len(rows), len(task.labels)), bool)
         for level, ancestors in reversed(schema.levels(task)):
             answers = examples.answers[level.name][rows]

@@ -67,4 +67,5 @@ def _log_attention(board: Board, trained: Trained, examples: Examples) -> None:
     pictured = np.flatnonzero(np.not_equal(examples.digests, "") & ~examples.shortened)
     if len(pictured) and trained.attention is not None:
         rows = examples.rows[np.random.default_rng(0).permutation(pictured)[:_PICTURES_LOGGED]]
-        board.attention(list(map(overlay, rows.pictures, attended_regions(trained, rows))))
+        regions = attended_regions(trained, rows)
+        board.attention(list(map(overlay, rows.pictures, regions, strict=True)))

@@ -37,7 +37,7 @@ class Problem:
     weights: np.ndarray
     multi_label: bool
 
-    def __getitem__(self, chosen: np.ndarray) -> "Problem":
+    def __getitem__(self, chosen: np.ndarray) -> Problem:
         return Problem(
             self.rows[chosen], self.labels[chosen], self.weights[chosen], self.multi_label
         )

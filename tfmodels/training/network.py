@@ -30,7 +30,7 @@ _PATIENCE_IN_STEPS = 100
 _LEAST_GAIN = 0.005
 _PREDICTION_BATCH = 128
 
-History = list[dict[str, float]]  # each epoch's figures
+type History = list[dict[str, float]]  # each epoch's figures
 
 
 def compile_network(network: keras.Model, schema: Schema, optimizer: Any = None) -> None:

@@ -15,5 +15,6 @@ def class_weights(task: Task, answers: Answers) -> np.ndarray:
     counts = np.bincount(answers.targets[answers.labelled], minlength=len(task.labels))
     weights = np.maximum(counts, 1) ** -_BALANCE
     for members in map(list, task.label_sets):  # a small domain's classes are not rare for that
-        weights[members] *= counts[members].sum() / max(counts[members] @ weights[members], 1e-9)
+        weighted = float(counts[members] @ weights[members])
+        weights[members] *= counts[members].sum() / max(weighted, 1e-9)
     return (weights[answers.targets] * answers.labelled).astype("float32")

@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,11 +52,12 @@ def test_batches_extensions_and_export_leave_the_numbers_alone(
     )
     assert classifier.embed(new_reviews).any(axis=1).all()
 
-    exported = tf.saved_model.load(classifier.export(tmp_path / "served"))
+    serve = tf.saved_model.load(classifier.export(tmp_path / "served")).signatures[
+        "serving_default"
+    ]
+    gc.collect()  # the signature alone must be enough
     inputs = {"text": new_reviews["review"], "domain": new_reviews["category"]}
-    served = exported.signatures["serving_default"](
-        **{k: tf.constant(x) for k, x in inputs.items()}
-    )
+    served = serve(**{name: tf.constant(cells) for name, cells in inputs.items()})
     np.testing.assert_allclose(served["sentiment_confidence"], before.max(axis=1), atol=1e-5)
 
 

@@ -18,7 +18,8 @@ class _Positions(tf.lookup.StaticHashTable):
     """TensorFlow's named table never frees its memory, and TF Serving cannot use its other kind."""
 
     def _destroy_resource(self) -> None:
-        tf.raw_ops.DestroyResourceOp(resource=self.resource_handle)
+        if tf.executing_eagerly():  # not in an export, whose signatures can outlive their model
+            tf.raw_ops.DestroyResourceOp(resource=self.resource_handle)
 
 
 @serializable

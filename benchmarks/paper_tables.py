@@ -1,0 +1,114 @@
+"""The tables and the plot of docs/papers.md, from what the papers' experiments recorded."""
+
+import re
+
+import pandas as pd
+from common import RESULTS, ROOT
+from matplotlib.figure import Figure
+from paper_exams import LEVELS, MODELS
+from paper_reviews import DOMAIN_COUNTS, RETRIED, RUNS, WATCHED
+
+PAGE = ROOT / "docs" / "papers.md"
+PRINTED = {
+    "lstm": 81.2,
+    "textcnn": 80.1,
+    "stl_rc": 83.6,
+    "mtl_dnn": 84.3,
+    "mtl_cnn": 84.5,
+    "fs_mtl": 84.7,
+    "asp_mtl": 86.1,
+    "ic_mtl": 87.3,
+    "mtl_rc": 90.1,
+}
+PRINTED_WINDOWS = {"windows 1": -1.5, "windows 2": -0.6, "windows 3": -0.9}
+EXAM_TASKS = [f"{bank} {level}" for bank, levels in LEVELS.items() for level in levels]
+
+
+def results(name: str) -> pd.DataFrame:
+    return pd.read_csv(RESULTS / f"{name}.csv")
+
+
+def review_tables(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    models, windows = runs.reindex(PRINTED), runs.reindex([x for x in RUNS if "windows" in x])
+    retried = {x: runs["accuracy"].get(f"{x} at 0.01") for x in RETRIED}
+    return {
+        "reviews": pd.DataFrame(
+            {
+                "printed": PRINTED,
+                "here": models["accuracy"],
+                "difference": models["accuracy"] - pd.Series(PRINTED),
+                "unseen": models["unseen_accuracy"],
+                "best epoch": models["best_epoch"].map("{:.0f}".format, na_action="ignore"),
+                "million weights": models["weights"] / 1e6,
+                "at rate 0.01": pd.Series(retried, dtype=float),
+            },
+            models.index,
+        ).rename_axis("model"),
+        "domains": models.loc[:, "MR":].T.rename_axis("domain"),
+        "windows": pd.DataFrame(
+            {
+                "accuracy": windows["accuracy"],
+                "less that of 1-2-3": windows["accuracy"] - runs["accuracy"]["mtl_rc"],
+                "printed": pd.Series(PRINTED_WINDOWS),
+            },
+            windows.index,
+        ).rename_axis("run"),
+    }
+
+
+def exam_tables() -> dict[str, pd.DataFrame]:
+    runs = results("paper_exams").assign(task=lambda x: x["bank"] + " " + x["level"])
+
+    def means(figure: str) -> pd.DataFrame:
+        table = runs.pivot_table(figure, "model", "task").reindex(index=MODELS, columns=EXAM_TASKS)
+        return table.assign(mean=table.mean(axis=1, skipna=False))
+
+    gains = {
+        name: means(figure).loc["fusion"] - means(figure).loc["textcnn"]
+        for name, figure in [
+            ("accuracy", "accuracy"),
+            ("macro-F1", "f1"),
+            ("F1, rarer half of the classes", "rare_f1"),
+            ("F1, commoner half", "common_f1"),
+        ]
+    }
+    accuracy, f1 = (means(x).map("{:.1f}".format, na_action="ignore") for x in ("accuracy", "f1"))
+    return {
+        "exams": accuracy + ", " + f1,
+        "picture": pd.DataFrame(gains).T.rename_axis("fusion less textcnn"),
+    }
+
+
+def plot(runs: pd.DataFrame) -> Figure:
+    figure = Figure((10, 3.4), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    counts = {"stl_rc": 1, **{f"{x} domains": x for x in DOMAIN_COUNTS}, "mtl_rc": 16}
+    runs.reindex(counts).rename(counts)[WATCHED].plot(ax=left, marker="o")
+    left.set(title="FDU-MTL", xlabel="domains", ylabel="accuracy", xticks=list(counts.values()))
+
+    classes = results("paper_classes").pivot_table("f1", ["rows", "label"], "model")
+    classes.index = [f"{label} ({rows})" for rows, label in classes.index]
+    classes[["textcnn", "fusion"]].plot.barh(ax=right)
+    right.set(title="Geometry3K", xlabel="F1", ylabel="class (training rows)")
+    right.legend(loc="lower right", ncols=2, frameon=False)
+    return figure
+
+
+def markdown(table: pd.DataFrame) -> str:
+    cells = table.map(lambda x: x if isinstance(x, str) else f"{x:.1f}", na_action="ignore")
+    cells = cells.astype(object).fillna("").reset_index()
+    lines = [cells.columns, ["---"] * cells.shape[1], *cells.to_numpy()]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def main() -> None:
+    runs = results("paper_reviews").groupby("run").mean()
+    tables = review_tables(runs) | exam_tables()
+    marked = re.compile(r"(<!-- table: (\w+) -->\n\n)(\|.*\n)*")
+    page = marked.sub(lambda found: found[1] + markdown(tables[found[2]]), PAGE.read_text("utf-8"))
+    PAGE.write_text(page, "utf-8")
+    plot(runs).savefig(PAGE.with_suffix(".png"), dpi=90)
+
+
+if __name__ == "__main__":
+    main()

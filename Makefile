@@ -20,6 +20,8 @@ demo: $(INSTALLED)
 	$(BIN)/tfmodels predict scratch/demo.keras $(SAMPLE)/test.csv --out scratch/demo.csv
 	head -n 6 scratch/demo.csv
 
+# The hub's HTTP client overflows on a timeout of over 24 days, which some environments set.
+test: export HF_HUB_ETAG_TIMEOUT = 3600
 # One thread for each worker: threads that spin while they wait would starve the other.
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile

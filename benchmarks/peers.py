@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 WORD = re.compile(r"\w+|[^\w\s]")
-Peer = tuple[Callable, Callable]
+type Peer = tuple[Callable, Callable]
 
 
 class Tokenizer:

@@ -136,9 +136,12 @@ def measure(job: str, name: str) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
-    for job in parser.parse_args().jobs:
+    parser.add_argument("--no-bfloat16", action="store_true", help="for a processor without it")
+    flags = parser.parse_args()
+    for job in flags.jobs:
+        names = [name for name in JOBS[job] if not (flags.no_bfloat16 and "bfloat16" in name)]
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            rows = list(pool.map(partial(measure, job), JOBS[job]))
+            rows = list(pool.map(partial(measure, job), names))
         ratios = [row | {"ratio": row["seconds"] / rows[0]["seconds"]} for row in rows]
         record("speed", ratios, ["job", "contender"])
 

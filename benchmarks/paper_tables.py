@@ -73,8 +73,9 @@ def exam_tables() -> dict[str, pd.DataFrame]:
         ]
     }
     accuracy, f1 = (means(x).map("{:.1f}".format, na_action="ignore") for x in ("accuracy", "f1"))
+    weights = means("weights")[EXAM_TASKS[0]] / 1e6
     return {
-        "exams": accuracy + ", " + f1,
+        "exams": (accuracy + ", " + f1).assign(**{"million weights": weights}),
         "picture": pd.DataFrame(gains).T.rename_axis("fusion less textcnn"),
     }
 

@@ -92,7 +92,7 @@ def test_the_discriminators_gradient_reaches_the_shared_features_reversed():
         np.testing.assert_allclose(tape.gradient(loss, weight), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize(("weight", "expected"), [(0.5, [1.0]), (0, [])])
+@pytest.mark.parametrize(("weight", "expected"), [(0.5, [0.25]), (0, [])])
 def test_the_orthogonality_loss(weight, expected):
     layer = SharedPrivate(2, adversarial=0, orthogonality=weight)
     layer(tf.eye(2), 3 * tf.eye(2), tf.constant([1, 2]), training=True)

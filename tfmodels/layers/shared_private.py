@@ -16,8 +16,9 @@ class SharedPrivate(keras.Layer):
         domains: Their number.
         adversarial: The weight of a discriminator's loss. It learns to tell the domain from the
             shared features, which get its gradient reversed.
-        orthogonality: The weight of the squared Frobenius norm of `sharedᵀ private`, whose rows
-            are scaled to length 1 so that shrinking them is no way out.
+        orthogonality: The weight of the squared Frobenius norm of `sharedᵀ private / rows`. Rows
+            are scaled to length 1, so that shrinking them is no way out. Without the division
+            this loss grows with the square of the batch size, and drowns the tasks' own.
     """
 
     def __init__(
@@ -42,7 +43,8 @@ class SharedPrivate(keras.Layer):
             self.add_loss(self.adversarial * ops.mean(losses))
         if training and self.orthogonality:
             s, h = (ops.normalize(ops.cast(x, "float32")) for x in (shared, private))
-            self.add_loss(self.orthogonality * ops.sum(ops.square(ops.transpose(s) @ h)))
+            overlap = ops.transpose(s) @ h / ops.cast(ops.shape(s)[0], "float32")
+            self.add_loss(self.orthogonality * ops.sum(ops.square(overlap)))
         return ops.concatenate([shared, private], axis=-1)
 
     def compute_output_shape(self, shared_shape: Shape, private_shape: Shape) -> Shape:

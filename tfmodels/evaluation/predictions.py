@@ -32,6 +32,11 @@ class Choices:
         least_sure = None if self.least_sure is None else self.least_sure[rows]
         return Choices(self.chosen[rows], self.confidence[rows], least_sure)
 
+    def right(self, targets: np.ndarray) -> np.ndarray:
+        """Whether each row is wholly right."""
+        same = self.chosen == targets
+        return same.all(axis=1) if same.ndim == 2 else same
+
 
 def choose(
     schema: Schema, probabilities: Mapping[str, Any], thresholds: Mapping[str, float], ops: Any = np

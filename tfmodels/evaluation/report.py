@@ -185,7 +185,7 @@ def _task_report(
         confusion = pd.DataFrame(counts, index, index.rename("predicted"), copy=False)
     classes = classes.assign(training_rows=training_rows).set_axis(index)
 
-    right = (truth == chosen).reshape(len(truth), -1).all(axis=1)
+    right = Choices(chosen, choices.confidence).right(truth)
     reliability = confidence.reliability(*_claims(truth, chosen, choices, right))
     overall = metrics.summary(truth, chosen, count)
     scores = pd.DataFrame.from_dict(by_domain, "index")

@@ -83,7 +83,7 @@ def _findings(
         probability = np.where(given, found, 1 - found).min(axis=1)
     else:
         probability = found[np.arange(len(found)), given]
-    differs = (chosen != given).reshape(len(found), -1).any(axis=1) & ~np.isnan(probability)
+    differs = ~choice[task.name].right(given) & ~np.isnan(probability)
 
     names = np.fromiter(table.row_names, object)[examples.positions]
     conflicts = _conflicts(examples, task, names)

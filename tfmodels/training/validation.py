@@ -31,10 +31,7 @@ def worst_mistakes(
     for tree, rows, choices in _answered(schema, examples, fitted):
         for task in tree.tasks:
             answers, choice = examples.answers[task.name][rows], choices[task.name]
-            differs = answers.targets != choice.chosen
-            wrong = np.flatnonzero(
-                answers.labelled & differs.any(axis=tuple(range(1, differs.ndim)))
-            )
+            wrong = np.flatnonzero(answers.labelled & ~choice.right(answers.targets))
             wrong = wrong[np.argsort(-choice.confidence[wrong])[:most]]
             labels = np.array(task.labels, object)
             mistakes[task.name] = pd.DataFrame(

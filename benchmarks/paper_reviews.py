@@ -5,12 +5,13 @@ Finished runs are skipped and an unfinished one continues, so the command can be
 
 import argparse
 import time
+from unittest import mock
 
 from common import DATA, SCRATCH, corpus, record, recorded
 from fdu_mtl import scores
 
 import tfmodels
-from tfmodels.training.network import best_epoch
+from tfmodels.training.network import Trainer, best_epoch
 
 MODELS = ["lstm", "textcnn", "stl_rc", "mtl_dnn", "mtl_cnn", "fs_mtl", "asp_mtl", "ic_mtl"]
 WINDOWS = [(1,), (2,), (3,), (3, 4, 5)]
@@ -54,13 +55,18 @@ def measure(name: str, seed: int, domains: int = 16, **settings) -> dict:
 
 
 def epoch_seconds(model: str) -> float:
-    """Half the difference between three epochs and one, which leaves out reading and tracing."""
-    train, seconds = corpus("fdu-mtl")[0].query("label != ''"), []
-    for epochs in (3, 1):
+    """Of the second epoch, as the first includes tracing."""
+    epoch, seconds = Trainer._epoch, []
+
+    def timed(*args):
         start = time.perf_counter()
-        classifier(model=model, epochs=epochs).fit(train)
+        result = epoch(*args)
         seconds.append(time.perf_counter() - start)
-    return (seconds[0] - seconds[1]) / 2
+        return result
+
+    with mock.patch.object(Trainer, "_epoch", timed):
+        classifier(model=model, epochs=2).fit(corpus("fdu-mtl")[0].query("label != ''"))
+    return seconds[1]
 
 
 def main() -> None:
@@ -73,7 +79,6 @@ def main() -> None:
             if name in RUNS and not recorded("paper_reviews", run=name, seed=seed):
                 record("paper_reviews", [measure(name, seed, **RUNS[name])], ["run", "seed"])
     if "time" in flags.runs and not recorded("paper_epochs"):
-        tfmodels.Classifier("text", "label", epochs=1).fit(corpus("fdu-mtl")[1][::64])  # warm up
         rows = [{"model": name, "seconds": epoch_seconds(name)} for name in ("mtl_rc", "stl_rc")]
         record("paper_epochs", rows, ["model"])
 

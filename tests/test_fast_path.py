@@ -6,11 +6,12 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy import sparse
 
 from tfmodels.data.pipeline import _like_lengths, make_dataset
-from tfmodels.layers import BiLSTM, ConvMaxPool, NgramLinear, lstm, pooling
+from tfmodels.layers import BiLSTM, ConvMaxPool, DomainHeads, NgramLinear, lstm, pooling
 from tfmodels.layers.ngrams import KEY_RANGE
-from tfmodels.training import LazyAdam
+from tfmodels.training import LazyAdam, linear
 
 
 def outputs_and_gradients(layer, lengths, traced):
@@ -134,3 +135,22 @@ def test_dataset_keeps_rows_together_and_shuffles_each_pass():
         passes.append(np.concatenate([y["y"] for _, y, _ in batches]).tolist())
     assert passes[0] != passes[1]
     assert sorted(passes[0]) == sorted(passes[1]) == list(range(1, 40))
+
+
+def test_large_heads_give_each_row_its_own():
+    heads = DomainHeads(units=700, domains=3, shared=False)
+    features, domain = tf.random.stateless_normal([4, 8], [0, 0]), np.array([3, 1, 1, 2])
+    logits = heads(features, domain)
+    expected = np.einsum("bw,bwu->bu", features, heads.kernel.numpy()[domain - 1])
+    np.testing.assert_allclose(logits, expected, atol=1e-5)
+
+
+def test_machines_are_the_same_from_several_processes(monkeypatch):
+    features = sparse.random_array((60, 30), density=0.3, format="csr", rng=0)
+    labels = sparse.csr_array(np.eye(5)[np.arange(60) % 5])
+    problem, found = linear.Problem(np.arange(60), labels, np.ones(60), False), []
+    for processes in (1, 2):
+        monkeypatch.setattr(linear, "_processes", lambda *_, count=processes: count)
+        found.append([np.r_[each] for each in linear._machines(features, problem)])
+    np.testing.assert_array_equal(*found)
+    assert [each[0] for each in found[0]] == list(range(5))

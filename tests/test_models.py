@@ -61,8 +61,9 @@ def test_the_paper_preset_is_the_papers_network(schema):
     assert not any(layer.bidirectional for layer in model.layers if isinstance(layer, BiLSTM))
 
 
-def test_a_row_trains_only_its_own_domains_head():
-    heads = DomainHeads(units=2, domains=3)
+@pytest.mark.parametrize("units", [2, 2000])
+def test_a_row_trains_only_its_own_domains_head(units):
+    heads = DomainHeads(units=units, domains=3)
     with tf.GradientTape() as tape:
         loss = heads(tf.ones([1, 4]), tf.constant([2]))[0, 0]
     gradient = tf.convert_to_tensor(tape.gradient(loss, heads.kernel.value))

@@ -14,6 +14,7 @@ IMPOSSIBLE = -1e4
 
 _OWN_SCALE = 0.3  # so that what domains have in common is learnt first
 _MOST_OWN_WEIGHTS = 1_000_000
+_FEW_HEADS, _LARGE_HEAD = 64, 5_000
 
 
 @serializable
@@ -70,8 +71,7 @@ class DomainHeads(keras.Layer):
     def call(self, features: Tensor, domain: Tensor) -> Tensor:
         known, head = ops.take(self._has_head, domain)[:, None], ops.maximum(domain - 1, 0)
         read = features if self.narrow is None else self.narrow(features)
-        own = ops.einsum("bw,bwu->bu", read, ops.take(self.kernel, head, axis=0))
-        own += ops.take(self.bias, head, axis=0)
+        own = self._products(read, head) + ops.take(self.bias, head, axis=0)
         if self.shared:
             logits = self.common(features) + ops.where(known, own * _OWN_SCALE, 0.0)
         else:
@@ -80,6 +80,15 @@ class DomainHeads(keras.Layer):
         if self._allowed is None:
             return logits
         return ops.where(ops.take(self._allowed, domain, axis=0), logits, IMPOSSIBLE)
+
+    def _products(self, features: Tensor, head: Tensor) -> Tensor:
+        """Each row times its own head's kernel."""
+        heads, width, units = self.kernel.shape
+        if heads > _FEW_HEADS or width * units < _LARGE_HEAD:
+            return ops.einsum("bw,bwu->bu", features, ops.take(self.kernel, head, axis=0))
+        # One product that is mostly zeros costs less than a large kernel's copy for each row.
+        spread = ops.one_hot(head, heads, dtype=features.dtype)[:, :, None] * features[:, None]
+        return ops.reshape(spread, (-1, heads * width)) @ ops.reshape(self.kernel, (-1, units))
 
     def compute_output_shape(self, features_shape: Shape) -> Shape:
         return (features_shape[0], self.units)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import joblib
 import keras
 import numpy as np
 from scipy import sparse
@@ -11,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
+from sklearn.utils.parallel import Parallel, delayed
 
 from tfmodels.layers import NgramLinear
 from tfmodels.layers.ngrams import KEY_RANGE, KINDS
@@ -19,6 +21,8 @@ from tfmodels.training.encoding import NgramMatrix
 _BYTES_A_FEATURE, _BYTES_AN_ENTRY = 14, 4
 _RIDGE = 0.1
 _MARGIN = 1.0  # what a machine says of a label that it is sure of
+_WORK_TO_SHARE, _MOST_COPIED = 100_000_000, 100_000_000  # entries of the features
+_MOST_PROCESSES = 8
 
 
 @dataclass(frozen=True)
@@ -143,20 +147,27 @@ def _machines(
 ) -> Iterator[tuple[int, np.ndarray, float]]:
     """The weights and the intercept for each contested label, against the rest."""
     by_label, contested = problem.labels.tocsc(), problem.contested
-
-    def fit(label: int) -> tuple[np.ndarray, float]:
-        machine = LinearSVC(C=1.0, tol=0.05, dual=True, max_iter=200, random_state=0)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            machine.fit(features, by_label[:, [label]].toarray().ravel(), problem.weights)
-        return machine.coef_[0], machine.intercept_[0]
-
     if problem.two_sided:  # only the difference matters, so one label's weights are enough
-        weights, intercept = fit(contested[1])
-        yield contested[0], 0 * weights, 0.0
-        yield contested[1], 2 * weights, 2 * intercept
-    else:
-        for label in contested:
-            yield label, *fit(label)
+        yield contested[0], np.zeros(features.shape[1]), 0.0
+    labels, factor = (contested[1:], 2) if problem.two_sided else (contested, 1)
+
+    def job(label: int) -> tuple:
+        machine = LinearSVC(C=1.0, tol=0.05, dual=True, max_iter=200, random_state=0)
+        truth = by_label[:, [label]].toarray().ravel()
+        return delayed(machine.fit)(features, truth, problem.weights)
+
+    # Not threads: they would share liblinear's one random generator, and the seed would not hold.
+    parallel = Parallel(_processes(features.nnz, len(labels)), return_as="generator")
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for label, machine in zip(labels, parallel(map(job, labels)), strict=True):
+            yield label, factor * machine.coef_[0], factor * machine.intercept_[0]
+
+
+def _processes(entries: int, machines: int) -> int:
+    """Each takes seconds to start, and holds a copy of the features."""
+    if entries * machines < _WORK_TO_SHARE:
+        return 1
+    return max(1, min(joblib.cpu_count(), _MOST_PROCESSES, machines, _MOST_COPIED // entries))
 
 
 def _largest(values: np.ndarray, most: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The second paper's experiments on three question banks, under the `paper` preset.
 
 Run k has seed k. It tests on fold k and validates on the next, or uses Geometry3K's own split.
+Models with an encoder are slow, and have run 0 only.
 Finished runs are skipped, so the command can be stopped at will.
 """
 
@@ -86,7 +87,9 @@ def main() -> None:
     for run in flags.runs:
         for model in flags.models:
             for bank in flags.banks:
-                if "fine_tune" in MODELS[model] and (bank, run) != ("geometry3k", 0):
+                if "encoder" in MODELS[model] and run > 0:
+                    continue
+                if "fine_tune" in MODELS[model] and bank != "geometry3k":
                     continue
                 for level in LEVELS[bank]:
                     if not recorded("paper_exams", bank=bank, level=level, model=model, run=run):

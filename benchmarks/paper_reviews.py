@@ -19,7 +19,7 @@ WATCHED = ["books", "electronics", "dvd", "kitchen_housewares"]
 # With one domain, mtl_rc is stl_rc.
 DOMAIN_COUNTS = [4, 7, 10, 13]
 # These fall short of their printed figures, so they also run at the rate of Liu et al. 2017.
-RETRIED = ["lstm", "mtl_cnn", "stl_rc", "asp_mtl"]
+RETRIED = ["lstm", "mtl_cnn", "stl_rc"]
 
 RUNS: dict[str, dict] = {
     **{model: {"model": model} for model in ["mtl_rc", *MODELS]},

@@ -45,6 +45,7 @@ def review_tables(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
             models.index,
         ).rename_axis("model"),
         "domains": models.loc[:, "MR":].T.rename_axis("domain"),
+        "epochs": results("paper_epochs").set_index("model"),
         "windows": pd.DataFrame(
             {
                 "accuracy": windows["accuracy"],
@@ -58,26 +59,48 @@ def review_tables(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def exam_tables() -> dict[str, pd.DataFrame]:
     runs = results("paper_exams").assign(task=lambda x: x["bank"] + " " + x["level"])
+    runs = runs.set_index(["model", "task", "run"])
+    quick = [name for name, settings in MODELS.items() if "encoder" not in settings]
+    # Runs test on different rows, so means are over those that every quick model has.
+    whole = runs["f1"].unstack("model")[quick].dropna().index
+    repeated = runs[runs.index.droplevel("model").isin(whole)]
 
-    def means(figure: str) -> pd.DataFrame:
-        table = runs.pivot_table(figure, "model", "task").reindex(index=MODELS, columns=EXAM_TASKS)
-        return table.assign(mean=table.mean(axis=1, skipna=False))
+    def by_task(values: pd.Series) -> pd.Series:
+        means = values.groupby("task").mean().reindex(EXAM_TASKS)
+        return pd.concat([means, pd.Series({"mean": means.mean(skipna=False)})])
+
+    def scores(chosen: pd.DataFrame, models: list[str]) -> pd.DataFrame:
+        accuracy, f1 = (
+            pd.DataFrame({x: by_task(chosen.loc[x, figure]) for x in models}).T.map(_decimal)
+            for figure in ("accuracy", "f1")
+        )
+        return (accuracy + ", " + f1).rename_axis("model")
+
+    def gain(figure: str, model: str) -> pd.Series:
+        gains = repeated.loc["fusion", figure] - repeated.loc[model, figure]
+        error = (gains.groupby("task").sem() ** 2).sum(skipna=False) ** 0.5 / len(EXAM_TASKS)
+        return pd.concat([by_task(gains), pd.Series({"its standard error": error})])
 
     gains = {
-        name: means(figure).loc["fusion"] - means(figure).loc["textcnn"]
-        for name, figure in [
-            ("accuracy", "accuracy"),
-            ("macro-F1", "f1"),
-            ("F1, rarer half of the classes", "rare_f1"),
-            ("F1, commoner half", "common_f1"),
-        ]
+        "textcnn, accuracy": gain("accuracy", "textcnn"),
+        "textcnn, macro-F1": gain("f1", "textcnn"),
+        "textcnn, F1 of the rarer half of the classes": gain("rare_f1", "textcnn"),
+        "textcnn, F1 of the commoner half": gain("common_f1", "textcnn"),
+        **{f"{x}, accuracy": gain("accuracy", x) for x in quick if x.startswith("no ")},
     }
-    accuracy, f1 = (means(x).map("{:.1f}".format, na_action="ignore") for x in ("accuracy", "f1"))
-    weights = means("weights")[EXAM_TASKS[0]] / 1e6
+    first = runs.query("run == 0")
+    weights = first["weights"].xs(EXAM_TASKS[0], level="task").droplevel("run") / 1e6
+    with_encoders = [x for x in MODELS if x in ("textcnn", "fusion") or x not in quick]
+    sized = {"million weights": weights}
     return {
-        "exams": (accuracy + ", " + f1).assign(**{"million weights": weights}),
-        "picture": pd.DataFrame(gains).T.rename_axis("fusion less textcnn"),
+        "exams": scores(repeated, quick).assign(**sized),
+        "gains": pd.DataFrame(gains).T.rename_axis("fusion less"),
+        "encoders": scores(first, [x for x in with_encoders if x in weights]).assign(**sized),
     }
+
+
+def _decimal(value: float) -> str | None:
+    return None if pd.isna(value) else f"{value:.1f}"
 
 
 def plot(runs: pd.DataFrame) -> Figure:

@@ -20,6 +20,7 @@ from common import SCRATCH, corpus, question_bank, record, run_tfmodels
 import tfmodels
 
 FOLDER = SCRATCH / "breadth"
+MOST_AUDITED = 500_000  # rows times labels
 
 
 def short(rows: int, domains: int = 2, classes: int = 2) -> pd.DataFrame:
@@ -81,7 +82,7 @@ def by_command(table: pd.DataFrame) -> dict:
 
 
 def in_python(table: pd.DataFrame) -> dict:
-    path = FOLDER / "model.keras"
+    path, cells = FOLDER / "model.keras", len(table) * table["label"].nunique()
     classifier = tfmodels.load(path)
     classifier.predict(table[:2])
     figures = {
@@ -91,7 +92,7 @@ def in_python(table: pd.DataFrame) -> dict:
         "evaluate": seconds(classifier.evaluate, table),
         "explain_10": seconds(classifier.explain, table[:10]),
         "extend_100": seconds(copy.copy(classifier).extend, table[:100].assign(domain="new")),
-        "audit": seconds(classifier.audit, table) if len(table) <= 25_000 else None,
+        "audit": seconds(classifier.audit, table) if cells <= MOST_AUDITED else None,
     }
     rows = [table[at : at + 1] for at in range(40)]
     figures["one_row_ms"] = 1e3 * statistics.mean(seconds(classifier.predict, x) for x in rows)

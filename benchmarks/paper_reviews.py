@@ -18,14 +18,18 @@ WINDOWS = [(1,), (2,), (3,), (3, 4, 5)]
 WATCHED = ["books", "electronics", "dvd", "kitchen_housewares"]
 # With one domain, mtl_rc is stl_rc.
 DOMAIN_COUNTS = [4, 7, 10, 13]
-# These fall short of their printed figures, so they also run at the rate of Liu et al. 2017.
-RETRIED = ["lstm", "mtl_cnn", "stl_rc"]
+# Other settings for models that fall short of their printed figures. The rate is Liu et al.'s.
+RETRIES: dict[str, dict] = {
+    "lstm at 0.01": {"model": "lstm", "learning_rate": 0.01},
+    "mtl_cnn at 0.01": {"model": "mtl_cnn", "learning_rate": 0.01},
+    "mtl_cnn with dropout 0.3": {"model": "mtl_cnn", "options": {"dropout": 0.3}},
+}
 
 RUNS: dict[str, dict] = {
     **{model: {"model": model} for model in ["mtl_rc", *MODELS]},
     **{f"windows {'-'.join(map(str, x))}": {"options": {"windows": x}} for x in WINDOWS},
     **{f"{count} domains": {"domains": count} for count in DOMAIN_COUNTS},
-    **{f"{model} at 0.01": {"model": model, "learning_rate": 0.01} for model in RETRIED},
+    **RETRIES,
 }
 
 

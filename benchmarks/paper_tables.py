@@ -6,7 +6,7 @@ import pandas as pd
 from common import RESULTS, ROOT
 from matplotlib.figure import Figure
 from paper_exams import LEVELS, MODELS
-from paper_reviews import DOMAIN_COUNTS, RETRIED, RUNS, WATCHED
+from paper_reviews import DOMAIN_COUNTS, RETRIES, RUNS, WATCHED
 
 PAGE = ROOT / "docs" / "papers.md"
 PRINTED = {
@@ -30,7 +30,6 @@ def results(name: str) -> pd.DataFrame:
 
 def review_tables(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
     models, windows = runs.reindex(PRINTED), runs.reindex([x for x in RUNS if "windows" in x])
-    retried = {x: runs["accuracy"].get(f"{x} at 0.01") for x in RETRIED}
     return {
         "reviews": pd.DataFrame(
             {
@@ -40,10 +39,10 @@ def review_tables(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
                 "unseen": models["unseen_accuracy"],
                 "best epoch": models["best_epoch"].map("{:.0f}".format, na_action="ignore"),
                 "million weights": models["weights"] / 1e6,
-                "at rate 0.01": pd.Series(retried, dtype=float),
             },
             models.index,
         ).rename_axis("model"),
+        "retries": runs.reindex(RETRIES)[["accuracy"]],
         "domains": models.loc[:, "MR":].T.rename_axis("domain"),
         "epochs": results("paper_epochs").set_index("model"),
         "windows": pd.DataFrame(

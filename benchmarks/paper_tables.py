@@ -58,7 +58,7 @@ def review_tables(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def exam_tables() -> dict[str, pd.DataFrame]:
     runs = results("paper_exams").assign(task=lambda x: x["bank"] + " " + x["level"])
-    runs = runs.set_index(["model", "task", "run"])
+    runs = runs.set_index(["model", "task", "run"]).sort_index()
     quick = [name for name, settings in MODELS.items() if "encoder" not in settings]
     # Runs test on different rows, so means are over those that every quick model has.
     whole = runs["f1"].unstack("model")[quick].dropna().index
@@ -99,7 +99,7 @@ def exam_tables() -> dict[str, pd.DataFrame]:
 
 
 def _decimal(value: float) -> str | None:
-    return None if pd.isna(value) else f"{value:.1f}"
+    return None if pd.isna(value) else f"{value:z.1f}"
 
 
 def plot(runs: pd.DataFrame) -> Figure:
@@ -118,7 +118,7 @@ def plot(runs: pd.DataFrame) -> Figure:
 
 
 def markdown(table: pd.DataFrame) -> str:
-    cells = table.map(lambda x: x if isinstance(x, str) else f"{x:.1f}", na_action="ignore")
+    cells = table.map(lambda x: x if isinstance(x, str) else _decimal(x), na_action="ignore")
     cells = cells.astype(object).fillna("").reset_index()
     lines = [cells.columns, ["---"] * cells.shape[1], *cells.to_numpy()]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)

@@ -21,7 +21,7 @@ from tfmodels.training.encoding import NgramMatrix
 _BYTES_A_FEATURE, _BYTES_AN_ENTRY = 14, 4
 _RIDGE = 0.1
 _MARGIN = 1.0  # what a machine says of a label that it is sure of
-_WORK_TO_SHARE, _MOST_COPIED = 100_000_000, 100_000_000  # entries of the features
+_WORK_TO_SHARE, _MOST_COPIED = 100_000_000, 30_000_000  # entries of the features
 _MOST_PROCESSES = 8
 
 

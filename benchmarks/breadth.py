@@ -15,6 +15,7 @@ from collections.abc import Callable
 import keras
 import numpy as np
 import pandas as pd
+import tensorflow as tf
 from common import SCRATCH, corpus, question_bank, record, run_tfmodels
 
 import tfmodels
@@ -98,9 +99,9 @@ def in_python(table: pd.DataFrame) -> dict:
     figures["one_row_ms"] = 1e3 * statistics.mean(seconds(classifier.predict, x) for x in rows)
 
     model = keras.models.load_model(path)
-    inputs = {name: table[name].to_numpy(object) for name in model.input}
+    inputs = {name: tf.constant(list(table[name])) for name in model.input}
     if "image" in inputs:
-        inputs["image"] = np.array([tfmodels.read_picture(x) for x in table["image"]], object)
+        inputs["image"] = tf.constant([tfmodels.read_picture(x) for x in table["image"]])
     predict = functools.partial(model.predict, batch_size=256, verbose=0)
     predict({name: values[:2] for name, values in inputs.items()})
     return figures | {"keras_predict": seconds(predict, inputs)}

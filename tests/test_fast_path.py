@@ -14,15 +14,16 @@ from tfmodels.layers.ngrams import KEY_RANGE
 from tfmodels.training import LazyAdam, linear
 
 
-def outputs_and_gradients(layer, lengths, traced):
+def outputs_and_gradients(layer, lengths, training, traced):
     mask = tf.sequence_mask(lengths)
     inputs = tf.random.stateless_normal([len(lengths), max(lengths), 5], seed=[0, 0])
+    inputs = tf.gather(inputs, np.arange(len(lengths)) % 7)  # as words do, some vectors repeat
     layer(inputs, mask=mask)
 
     def run(inputs, mask):
         with tf.GradientTape() as tape:
             tape.watch(inputs)
-            outputs = layer(inputs, mask=mask, training=True)
+            outputs = layer(inputs, mask=mask, training=training)
             if outputs.shape.rank == 3:
                 outputs *= tf.cast(mask, tf.float32)[:, :, None]
             loss = tf.reduce_sum(outputs * tf.random.stateless_normal(tf.shape(outputs), [1, 1]))
@@ -34,7 +35,10 @@ def outputs_and_gradients(layer, lengths, traced):
 
 
 @pytest.mark.filterwarnings("ignore:Layer .* was passed an input with a mask")
-@pytest.mark.parametrize("lengths", [[7, 1, 4], [1]])
+@pytest.mark.parametrize(
+    ("lengths", "training"),
+    [([7, 1, 4], True), ([1], True), ([7, 1, 4], False), ([5, 2, 1] * 11, False)],
+)
 @pytest.mark.parametrize("traced", [False, True])
 @pytest.mark.parametrize(
     ("module", "make"),
@@ -45,23 +49,15 @@ def outputs_and_gradients(layer, lengths, traced):
     ],
     ids=["bilstm", "lstm", "pooling"],
 )
-def test_kernel_equals_stock_layers(module, make, lengths, traced, monkeypatch):
+def test_kernel_equals_stock_layers(module, make, lengths, training, traced, monkeypatch):
     layer = make()
     monkeypatch.setattr(module, "uses_cpu_kernels", lambda _: True)
-    fast = outputs_and_gradients(layer, lengths, traced)
+    fast = outputs_and_gradients(layer, lengths, training, traced)
     monkeypatch.setattr(module, "uses_cpu_kernels", lambda _: False)
-    plain = outputs_and_gradients(layer, lengths, traced=False)
+    plain = outputs_and_gradients(layer, lengths, training, traced=False)
     for ours, theirs in zip(fast, plain, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-5)
     assert np.abs(plain[1]).max() > 0
-
-
-@pytest.mark.parametrize("rows", [2, 40])
-def test_lstm_predicts_as_it_trains(rows):
-    layer, mask = BiLSTM(4), tf.sequence_mask([5, 2] * (rows // 2))
-    inputs = tf.random.normal([rows, 5, 3])
-    trained = layer(inputs, mask=mask, training=True)
-    np.testing.assert_allclose(layer(inputs, mask=mask), trained, atol=1e-6)
 
 
 def two_ngrams():

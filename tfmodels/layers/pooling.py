@@ -35,12 +35,16 @@ class ConvMaxPool(keras.Layer):
     def call(self, inputs: Tensor, mask: Tensor, training: bool = False) -> Tensor:
         present = ops.cast(mask, inputs.dtype)[:, :, None]
         inputs = inputs * present
-        if training and uses_cpu_kernels(self):
-            kernels = [tf.convert_to_tensor(conv.kernel) for conv in self.convolutions]
-            bias = tf.concat([conv.bias for conv in self.convolutions], axis=0)
-            return tf.nn.relu(_peaks(inputs, (present - 1) * 1e30, kernels) + bias)
-        peaks = [ops.max(ops.relu(conv(inputs)) * present, axis=1) for conv in self.convolutions]
-        return ops.concatenate(peaks, axis=-1)
+        if not uses_cpu_kernels(self):
+            peaks = [ops.max(ops.relu(conv(inputs)) * present, 1) for conv in self.convolutions]
+            return ops.concatenate(peaks, axis=-1)
+        # The bias and the ReLU come after the maximum, where there is far less to apply them to.
+        kernels = [tf.convert_to_tensor(conv.kernel) for conv in self.convolutions]
+        bias = tf.concat([conv.bias for conv in self.convolutions], axis=0)
+        penalty = (present - 1) * 1e30
+        if training:
+            return tf.nn.relu(_sparse_peaks(inputs, penalty, kernels) + bias)
+        return tf.nn.relu(_highest(_responses(inputs, penalty, kernels)) + bias)
 
     def compute_mask(self, inputs: Tensor, mask: Tensor) -> None:
         return None
@@ -52,7 +56,15 @@ class ConvMaxPool(keras.Layer):
         return super().get_config() | {"windows": self.windows, "filters": self.filters}
 
 
-def _peaks(inputs: Tensor, penalty: Tensor, kernels: list[Tensor]) -> Tensor:
+def _responses(inputs: Tensor, penalty: Tensor, kernels: list[Tensor]) -> list[Tensor]:
+    return [tf.nn.conv1d(inputs, kernel, 1, "SAME") + penalty for kernel in kernels]
+
+
+def _highest(responses: list[Tensor]) -> Tensor:
+    return tf.concat([tf.reduce_max(each, axis=1) for each in responses], axis=1)
+
+
+def _sparse_peaks(inputs: Tensor, penalty: Tensor, kernels: list[Tensor]) -> Tensor:
     """Each filter's maximum over time, with a gradient that visits only where that was."""
     windows = [kernel.shape[0] for kernel in kernels]
     _, width, filters = kernels[0].shape
@@ -63,10 +75,7 @@ def _peaks(inputs: Tensor, penalty: Tensor, kernels: list[Tensor]) -> Tensor:
 
     @tf.custom_gradient
     def peaks(inputs: Tensor, stacked: Tensor) -> tuple[Tensor, Callable]:
-        responses = [
-            tf.nn.conv1d(inputs, kernel, 1, "SAME") + penalty
-            for kernel in tf.split(stacked, windows)
-        ]
+        responses = _responses(inputs, penalty, tf.split(stacked, windows))
 
         def gradient(d_peaks: Tensor) -> tuple[Tensor, Tensor]:
             batch, time = tf.shape(inputs)[0], tf.shape(inputs)[1]
@@ -89,6 +98,6 @@ def _peaks(inputs: Tensor, penalty: Tensor, kernels: list[Tensor]) -> Tensor:
                 tf.transpose(tf.reshape(d_stacked, [-1, filters, width]), [0, 2, 1]),
             )
 
-        return tf.concat([tf.reduce_max(each, axis=1) for each in responses], axis=1), gradient
+        return _highest(responses), gradient
 
     return peaks(inputs, tf.concat(kernels, axis=0))

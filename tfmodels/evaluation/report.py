@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -162,10 +162,10 @@ def make_report(
 def _task_report(
     schema: Schema, task: Task, answers: Answers, choices: Choices, domains: np.ndarray | None
 ) -> TaskReport:
-    truth, chosen, extra = answers.targets, choices.chosen, len(answers.unseen)
-    count = len(task.labels) + extra
+    extra = len(answers.unseen)
     if task.multi_label:
-        chosen = np.pad(chosen, [(0, 0), (0, extra)])
+        choices = replace(choices, chosen=np.pad(choices.chosen, [(0, 0), (0, extra)]))
+    truth, chosen, count = answers.targets, choices.chosen, len(task.labels) + extra
 
     groups = {} if domains is None else pd.Series(domains).groupby(domains).indices
     by_domain = {name: metrics.summary(truth[at], chosen[at], count) for name, at in groups.items()}
@@ -185,8 +185,7 @@ def _task_report(
         confusion = pd.DataFrame(counts, index, index.rename("predicted"), copy=False)
     classes = classes.assign(training_rows=training_rows).set_axis(index)
 
-    right = Choices(chosen, choices.confidence).right(truth)
-    reliability = confidence.reliability(*_claims(truth, chosen, choices, right))
+    reliability = confidence.reliability(*_claims(truth, choices))
     overall = metrics.summary(truth, chosen, count)
     scores = pd.DataFrame.from_dict(by_domain, "index")
     return TaskReport(
@@ -197,17 +196,16 @@ def _task_report(
         class_sizes=metrics.by_class_size(classes, training_rows),
         confusion=confusion,
         reliability=reliability,
-        coverage=confidence.coverage(choices.confidence, right),
+        coverage=confidence.coverage(choices.confidence, choices.right(truth)),
         unseen=answers.unseen,
     )
 
 
-def _claims(
-    truth: np.ndarray, chosen: np.ndarray, choices: Choices, right: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _claims(truth: np.ndarray, choices: Choices) -> tuple[np.ndarray, np.ndarray]:
     """Each row's confidence, and whether what it is the probability of came true."""
+    right = choices.chosen == truth
     if choices.least_sure is not None:
-        right = (truth == chosen)[np.arange(len(truth)), choices.least_sure]
+        right = right[np.arange(len(truth)), choices.least_sure]
     return choices.confidence, right
 
 

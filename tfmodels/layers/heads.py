@@ -14,7 +14,7 @@ IMPOSSIBLE = -1e4
 
 _OWN_SCALE = 0.3  # so that what domains have in common is learnt first
 _MOST_OWN_WEIGHTS = 1_000_000
-_FEW_HEADS, _LARGE_HEAD = 64, 5_000
+_FEW_HEADS, _LARGE_HEAD = 24, 5_000
 
 
 @serializable

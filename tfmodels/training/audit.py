@@ -17,9 +17,8 @@ from tfmodels.layers.heads import IMPOSSIBLE
 from tfmodels.schema import Schema, Task
 from tfmodels.training.blending import Truth, fit_weights
 from tfmodels.training.ensemble import by_label_set, labelled
-from tfmodels.training.members import LinearMembers
+from tfmodels.training.members import MOST_NGRAM_BYTES, LinearMembers
 
-_NGRAM_BYTES = 28_000_000
 _CONFLICTS_LISTED = 10
 
 
@@ -28,7 +27,7 @@ def audit(
 ) -> pd.DataFrame:
     """One line for each label that is less likely than another, or that a repeat contradicts."""
     examples = dataclasses.replace(examples, scored=np.ones(len(examples), bool))
-    linear = LinearMembers(schema, examples, encoders, inputs, _NGRAM_BYTES)
+    linear = LinearMembers(schema, examples, encoders, inputs, MOST_NGRAM_BYTES)
     findings = []
     for leaf in schema.leaves:
         found = at_each_level(schema, leaf, _out_of_fold(schema, leaf, examples, linear))

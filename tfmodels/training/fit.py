@@ -12,7 +12,7 @@ from tfmodels.training.board import Board
 from tfmodels.training.devices import mirrored
 from tfmodels.training.encoding import choose_encoders, network_inputs
 from tfmodels.training.ensemble import FirstMember, Fitted, by_label_set, ensemble, network_alone
-from tfmodels.training.members import LinearMembers
+from tfmodels.training.members import MOST_NGRAM_BYTES, LinearMembers
 from tfmodels.training.network import History, Trainer, best_epoch
 from tfmodels.training.precision import computing_in, training_policy
 from tfmodels.training.settings import Settings
@@ -22,7 +22,7 @@ _ROWS_IN_EACH, _ROWS_IN_ALL = 180, 1_000
 _MOST_ROWS_TO_REFIT = 50_000
 # N-gram members get the room that the network leaves in a file of under 50 MB.
 _FILE_BYTES = 46_000_000
-_NGRAM_BYTES = (8_000_000, 28_000_000)
+_NGRAM_BYTES = (8_000_000, MOST_NGRAM_BYTES)
 
 
 @dataclass(frozen=True)

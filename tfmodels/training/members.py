@@ -17,6 +17,8 @@ from tfmodels.training.encoding import ngram_matrix
 from tfmodels.training.linear import Problem, View, evidence, fit_dense, fit_ngrams, rarity
 from tfmodels.training.weights import class_weights
 
+MOST_NGRAM_BYTES = 28_000_000
+
 _FREQUENCIES = 4096
 _CHUNK = 256
 _SHORT_WEIGHT = 0.1  # of an example that has only its first text column

@@ -68,8 +68,8 @@ def two_ngrams():
     return layer, layer(ngrams, np.array([1, 1, 1, 0], "int32"))
 
 
-@pytest.mark.parametrize("dense_from", [0, 8])
-def test_ngram_weights_score_alike_in_either_layout(dense_from, monkeypatch):
+@pytest.mark.parametrize("dense_from", [0, 1, 8])
+def test_ngram_weights_score_alike_in_each_layout(dense_from, monkeypatch):
     monkeypatch.setattr("tfmodels.layers.linear._DENSE_FROM", dense_from)
     np.testing.assert_allclose(two_ngrams()[1], [[1.1, 0.4], [0.5, -1], [0.5, 0], [0, 0]], 1e-6)
 

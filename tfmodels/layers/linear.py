@@ -64,13 +64,17 @@ class NgramLinear(keras.Layer):
         """Lay the weights out for speed. They must not change after the first call."""
         with tf.init_scope():
             keys, scales = self.keys.numpy(), self.scales.numpy().astype("float32")[:, None]
-            self._dense = None
-            if len(keys) * self.units <= _DENSE_FROM * self.values.shape[0]:
-                parts = self.values.numpy().astype("float32"), self.columns, self.starts
-                weights = sparse.csr_array(tuple(map(np.array, parts)), (len(keys), self.units))
-                self._dense = tf.constant(np.hstack([weights.toarray(), scales]) * scales)
-            positions = tf.lookup.KeyValueTensorInitializer(keys, np.arange(len(keys)))
-            self.positions = _Positions(positions, default_value=0)
+            parts = self.values.numpy().astype("float32"), self.columns, self.starts
+            weights = sparse.csr_array(tuple(map(np.array, parts)), (len(keys), self.units))
+            # With many labels, only common n-grams have enough weights for a dense row.
+            counts = np.diff(weights.indptr)
+            dense = _DENSE_FROM * np.maximum(counts, counts.mean()) >= self.units
+            dense[0] = True
+            self._all_dense, scales = dense.all(), scales[dense]
+            self._dense = tf.constant(np.hstack([weights[dense].toarray(), scales]) * scales)
+            # A key's position is its row of `_dense`, or else minus its row of the stored matrix.
+            positions = np.where(dense, np.cumsum(dense) - 1, -np.arange(len(keys)))
+            self.positions = _Positions(tf.lookup.KeyValueTensorInitializer(keys, positions), 0)
 
     def call(self, ngrams: Tensor, domain: Tensor) -> Tensor:
         with tf.device("CPU"):
@@ -80,22 +84,30 @@ class NgramLinear(keras.Layer):
             group = tf.gather(tf.constant(self.groups, tf.int64), domain)
             from_row_to_group = (group - tf.range(batch)) * KEY_RANGE
             features = self.positions[ngrams + tf.gather(from_row_to_group, rows)]
-            totals = self._sparse_totals if self._dense is None else self._dense_totals
-            sums, squares = totals(rows, features, batch)
+            if self._all_dense:
+                totals = self._dense_totals(rows, features, batch)
+            else:
+                pairs, rare = tf.stack([rows, features], axis=1), tf.cast(features < 0, tf.int32)
+                dense, stored = tf.dynamic_partition(pairs, rare, 2)
+                totals = self._dense_totals(dense[:, 0], dense[:, 1], batch)
+                totals += self._sparse_totals(stored[:, 0], -stored[:, 1], batch)
+            sums, squares = tf.split(totals, [self.units, 1], axis=1)
             scores = tf.math.divide_no_nan(sums, tf.sqrt(squares))
             return scores + tf.gather(tf.pad(self.bias.value, [[1, 0], [0, 0]]), group + 1)
 
-    def _dense_totals(self, rows: Tensor, features: Tensor, batch: Tensor) -> list[Tensor]:
-        """Each row's scaled weights, added up, and its squared length."""
+    def _dense_totals(self, rows: Tensor, features: Tensor, batch: Tensor) -> Tensor:
+        """Each row's scaled weights, added up, and then its squared length."""
         places, ones = tf.stack([rows, features], axis=1), tf.ones_like(rows, tf.float32)
-        present = tf.SparseTensor(places, ones, [batch, self.keys.shape[0]])
-        return tf.split(tf.sparse.sparse_dense_matmul(present, self._dense), [self.units, 1], 1)
+        present = tf.SparseTensor(places, ones, [batch, self._dense.shape[0]])
+        return tf.sparse.sparse_dense_matmul(present, self._dense)
 
-    def _sparse_totals(self, rows: Tensor, features: Tensor, batch: Tensor) -> list[Tensor]:
+    def _sparse_totals(self, rows: Tensor, features: Tensor, batch: Tensor) -> Tensor:
         scales = tf.cast(tf.gather(self.scales.value, features), tf.float32)
         starts = self.starts.value
         entries = tf.ragged.range(tf.gather(starts, features), tf.gather(starts, features + 1))
-        owners, entries = entries.value_rowids(), entries.values
+        # Not `value_rowids`, which pads every n-gram to the most weights that any has.
+        steps = tf.math.bincount(tf.cast(entries.row_limits(), tf.int32))
+        owners, entries = tf.cumsum(steps)[:-1], entries.values
         terms = tf.cast(tf.gather(self.values.value, entries), tf.float32)
         columns = tf.cast(tf.gather(self.columns.value, entries), tf.int64)
         sums = tf.math.unsorted_segment_sum(
@@ -104,7 +116,7 @@ class NgramLinear(keras.Layer):
             batch * self.units,
         )
         squares = tf.math.unsorted_segment_sum(scales**2, rows, batch)
-        return [tf.reshape(sums, [-1, self.units]), squares[:, None]]
+        return tf.concat([tf.reshape(sums, [-1, self.units]), squares[:, None]], axis=1)
 
     def compute_output_spec(self, ngrams: Tensor, domain: Tensor) -> keras.KerasTensor:
         return keras.KerasTensor((domain.shape[0], self.units))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import joblib
 import keras
@@ -46,7 +47,7 @@ class Problem:
             self.rows[chosen], self.labels[chosen], self.weights[chosen], self.multi_label
         )
 
-    @property
+    @cached_property
     def contested(self) -> np.ndarray:
         """The labels that some rows have and others lack."""
         counts = self.labels.sum(axis=0)

@@ -40,7 +40,8 @@ class BiLSTM(keras.Layer):
         lstms = [self.stock]
         if self.bidirectional:
             lstms = [self.stock.forward_layer, self.stock.backward_layer]
-        weights = [[tf.convert_to_tensor(x) for x in lstm.cell.weights] for lstm in lstms]
+        variables = [(x.cell.kernel, x.cell.recurrent_kernel, x.cell.bias) for x in lstms]
+        weights = keras.tree.map_structure(tf.convert_to_tensor, variables)
 
         batch, time = tf.shape(inputs)[0], tf.shape(inputs)[1]
         row, step = tf.range(batch)[:, None], tf.range(time)[None]

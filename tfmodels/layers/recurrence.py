@@ -51,7 +51,7 @@ def infer(inputs: Tensor, weights: Weights, orders: Sequence[Order]) -> Tensor:
         def gradient(d_states: Tensor) -> list[Tensor]:
             with tf.GradientTape() as tape:
                 tape.watch(sources)
-                learnt = learn(*tf.nest.pack_sequence_as((inputs, weights), sources), orders)
+                learnt = learn(sources[0], tf.nest.pack_sequence_as(weights, sources[1:]), orders)
             return tape.gradient(learnt, sources, tf.convert_to_tensor(d_states))
 
         # The fused kernel stores every gate, which in a large batch costs more than a loop does.

@@ -62,7 +62,7 @@ def stock_keras(size: int, domains: int) -> Peer:
     )
 
 
-def pytorch(size: int, domains: int, bfloat16: bool, device: str = "cpu") -> Peer:
+def pytorch(size: int, domains: int, bfloat16: bool) -> Peer:
     """Rows are not packed, which keeps oneDNN's fused LSTM; the embedding's updates are sparse."""
     import torch
     from torch import nn
@@ -71,25 +71,24 @@ def pytorch(size: int, domains: int, bfloat16: bool, device: str = "cpu") -> Pee
     lstm = nn.LSTM(100, 100, batch_first=True, bidirectional=True)
     convolutions = [nn.Conv1d(200, 100, w, padding=w // 2) for w in (1, 2, 3)]
     heads = nn.Linear(300, 2 * domains)
-    nn.ModuleList([embedding, lstm, *convolutions, heads]).to(device)
     optimizers = [
         torch.optim.SparseAdam(embedding.parameters()),
         torch.optim.Adam(nn.ModuleList([lstm, *convolutions, heads]).parameters(), fused=True),
     ]
 
     def forward(tokens: torch.Tensor, domain: torch.Tensor, training: bool) -> torch.Tensor:
-        with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             x, _ = lstm(nn.functional.dropout1d(embedding(tokens), 0.1, training))
             x = (x * (tokens > 0)[:, :, None]).transpose(1, 2)
             x = torch.cat([conv(x).max(2).values.relu() for conv in convolutions], 1)
             logits = heads(nn.functional.dropout(x, 0.3, training))
-        return logits.view(-1, domains, 2)[torch.arange(len(x), device=device), domain].float()
+        return logits.view(-1, domains, 2)[torch.arange(len(x)), domain].float()
 
-    def moved(batch: tuple) -> list[torch.Tensor]:
-        return [torch.from_numpy(array).to(device, non_blocking=True) for array in batch]
+    def tensors(batch: tuple) -> list[torch.Tensor]:
+        return [torch.from_numpy(array) for array in batch]
 
     def train(batches: list) -> None:
-        for tokens, domain, label in map(moved, batches):
+        for tokens, domain, label in map(tensors, batches):
             nn.functional.cross_entropy(forward(tokens, domain, True), label).backward()
             for optimizer in optimizers:
                 optimizer.step()
@@ -97,7 +96,7 @@ def pytorch(size: int, domains: int, bfloat16: bool, device: str = "cpu") -> Pee
 
     @torch.inference_mode()
     def predict(batches: list) -> list:
-        return [forward(*moved(batch[:2]), False).cpu().numpy() for batch in batches]
+        return [forward(*tensors(batch[:2]), False).numpy() for batch in batches]
 
     return train, predict
 

@@ -84,11 +84,8 @@ def pytorch(size: int, domains: int, bfloat16: bool) -> Peer:
             logits = heads(nn.functional.dropout(x, 0.3, training))
         return logits.view(-1, domains, 2)[torch.arange(len(x)), domain].float()
 
-    def tensors(batch: tuple) -> list[torch.Tensor]:
-        return [torch.from_numpy(array) for array in batch]
-
     def train(batches: list) -> None:
-        for tokens, domain, label in map(tensors, batches):
+        for tokens, domain, label in (map(torch.from_numpy, batch) for batch in batches):
             nn.functional.cross_entropy(forward(tokens, domain, True), label).backward()
             for optimizer in optimizers:
                 optimizer.step()
@@ -96,7 +93,7 @@ def pytorch(size: int, domains: int, bfloat16: bool) -> Peer:
 
     @torch.inference_mode()
     def predict(batches: list) -> list:
-        return [forward(*tensors(batch[:2]), False).numpy() for batch in batches]
+        return [forward(*map(torch.from_numpy, batch[:2]), False).numpy() for batch in batches]
 
     return train, predict
 
